@@ -1,0 +1,22 @@
+import { defineConfig } from 'vitest/config';
+
+const temporal = { globalSetup: 'test/support/temporal-server.ts', testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      {
+        test: {
+          name: 'unit',
+          include: ['test/{chain,chain-file,emulator,fabric,views,cli-offline}/**/*.test.ts'],
+          testTimeout: 60_000,
+        },
+      },
+      { test: { name: 'workflows', include: ['test/{workflows,cli,chaos,release}/**/*.test.ts'], ...temporal } },
+      { test: { name: 'swagger', include: ['test/swagger/**/*.test.ts'], testTimeout: 60_000 } },
+      { test: { name: 'ui', include: ['test/ui/**/*.test.ts'], testTimeout: 240_000, hookTimeout: 120_000 } },
+      { test: { name: 'package', include: ['test/package/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 900_000 } },
+    ],
+  },
+});
