@@ -1,0 +1,76 @@
+import { readdir } from 'node:fs/promises';
+import { join, parse } from 'node:path';
+import { InvalidChainError, invalid } from '../chain/invalid-chain.js';
+import { sameNames, suggestion } from '../chain/names.js';
+import { isMapping } from '../chain/parse-chain.js';
+import type { ChainDocument } from '../chain/schema.js';
+import { fillVariables, type VariableOptions } from '../chain/variables.js';
+import { readChainFile } from './chain-file.js';
+import { type ChainSource, refusal } from './chain-text.js';
+
+/** Chains that a run can ask for by name: a folder of chain files, or the chains themselves. */
+export type NamedChains = string | readonly ChainDocument[];
+
+interface Entry {
+  name: string;
+  origin: string;
+  source: ChainSource | InvalidChainError;
+}
+
+/** The chain files directly in a folder. */
+export async function chainFilesIn(folder: string): Promise<string[]> {
+  const files = await readdir(folder).catch((error: NodeJS.ErrnoException) => {
+    throw refusal(folder, `Cannot read this folder of chains (${error.code}). Check the path.`);
+  });
+  return files
+    .filter((file) => /^[^.].*\.(ya?ml|json)$/i.test(file))
+    .sort()
+    .map((file) => join(folder, file));
+}
+
+/** Reads the chains afresh and finds the one of this name. The name is compared, and never used as a path. */
+export async function findChain(chains: NamedChains, wanted: string, options: VariableOptions): Promise<ChainSource> {
+  const entries =
+    typeof chains === 'string'
+      ? await Promise.all((await chainFilesIn(chains)).map((file) => readEntry(file, options)))
+      : chains.map((document, index) => ({
+          name: nameOf(document, options) ?? '',
+          origin: `chain ${index + 1}`,
+          source: { document },
+        }));
+  const names = [...new Set(entries.map(({ name }) => name))];
+  const meant = sameNames(wanted, names);
+  const [found, other] = entries.filter(({ name }) => meant.includes(name));
+  if (!found) {
+    const near = suggestion(wanted, names);
+    const all = near.startsWith('Did') ? ` There are: ${names.join(', ')}.` : '';
+    throw invalid(`This worker has no chain called "${wanted}". ${near}${all}`);
+  }
+  if (other) throw invalid(`Both ${found.origin} and ${other.origin} are called "${wanted}". Rename one.`);
+  if (found.source instanceof InvalidChainError) throw found.source;
+  return found.source;
+}
+
+// A file that cannot be read goes by its file name, so that asking for it shows its fault and it hurts no other.
+async function readEntry(file: string, options: VariableOptions): Promise<Entry> {
+  try {
+    const source = await readChainFile(file);
+    return { name: nameOf(source.document, options) ?? parse(file).name, origin: file, source };
+  } catch (error) {
+    if (!(error instanceof InvalidChainError)) throw error;
+    return { name: parse(file).name, origin: file, source: error };
+  }
+}
+
+function nameOf(document: unknown, options: VariableOptions): string | undefined {
+  if (!isMapping(document) || !['string', 'number'].includes(typeof document.name)) return undefined;
+  const written = String(document.name).trim();
+  if (!written.includes('${')) return written;
+  try {
+    const { filled } = fillVariables(document, options);
+    return isMapping(filled) ? String(filled.name) : written;
+  } catch (error) {
+    if (!(error instanceof InvalidChainError)) throw error;
+    return written;
+  }
+}

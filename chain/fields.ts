@@ -1,0 +1,92 @@
+// The kinds of value in a chain. Numbers and booleans may come as text, since that is what a variable gives.
+import { z } from 'zod';
+import { DURATION_PATTERN, durationMs } from './duration.js';
+import { type ChainProblem, InvalidChainError } from './invalid-chain.js';
+import { suggestion } from './names.js';
+import { cut, plain } from './text.js';
+
+function expected(what: string): { error: (issue: { input?: unknown }) => string } {
+  return {
+    error: ({ input }) =>
+      input === undefined ? `This is missing. Give ${what}.` : `Expected ${what}, not ${shown(input)}.`,
+  };
+}
+
+function shown(value: unknown): string {
+  if (value === null || value === '') return 'an empty value';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
+  return cut(JSON.stringify(value), 80);
+}
+
+export function mapping<Shape extends z.ZodRawShape>(shape: Shape, what: string): z.ZodObject<Shape, z.core.$strict> {
+  const unknownKey = (key: string): string => plain(`Unknown key "${key}". ${suggestion(key, Object.keys(shape))}`);
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? issue.keys.slice(0, 20).map(unknownKey).join('\n')
+        : expected(what).error(issue),
+  });
+}
+
+export function dictionary<Value extends z.ZodType>(value: Value, what: string): z.ZodRecord<z.ZodString, Value> {
+  return z.record(z.string(), value, expected(what));
+}
+
+export function text(what: string, maxLength = 256): z.ZodType<string, string | number> {
+  return z
+    .union([z.string(), z.number()], expected(what))
+    .transform((value) => String(value).trim())
+    .pipe(z.string().min(1, expected(what)).max(maxLength, `This is longer than ${maxLength} characters. Shorten it.`));
+}
+
+/** One value needs no brackets. */
+export function texts(what: string): z.ZodType<string[], string | number | (string | number)[]> {
+  const one = z.union([z.string(), z.number()]);
+  return z
+    .union([one, z.array(one)], expected(`${what}, or a list of them`))
+    .transform((value) => [value].flat())
+    .pipe(z.array(text(what, 2000)));
+}
+
+export function numberIn(min: number, max: number, whole: boolean): z.ZodType<number, string | number> {
+  const what = expected(`a ${whole ? 'whole ' : ''}number from ${min} to ${max}`);
+  const fits = (value: number): boolean => value >= min && value <= max && (!whole || Number.isInteger(value));
+  return z
+    .union([z.number(), z.string()], what)
+    .refine((value) => String(value).trim() !== '' && fits(Number(value)), what)
+    .transform(Number);
+}
+
+export const flag = z.union([z.boolean(), z.stringbool()], expected('true or false'));
+
+export function oneOf<const Choice extends string>(...choices: Choice[]): z.ZodType<Choice, string> {
+  const what = expected(`one of ${choices.join(', ')}`);
+  return z.string(what).trim().toLowerCase().pipe(z.enum(choices, what)).meta({ examples: choices });
+}
+
+const withUnit = expected('a duration with a unit, such as 90s, 10m or 1h30m');
+export const duration = z
+  .string(withUnit)
+  .trim()
+  .refine((value) => value.length < 40 && DURATION_PATTERN.test(value), { ...withUnit, abort: true })
+  .refine((value) => durationMs(value) > 0 && durationMs(value) <= durationMs('365d'), expected('1ms to 365d'));
+
+export const scalar = z.union([z.string(), z.number(), z.boolean()], expected('a text, a number, true or false'));
+
+/** Throws `InvalidChainError` with all that is wrong, unknown keys first since they explain missing ones. */
+export function parseFields<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const unknownKeys: ChainProblem[] = [];
+  const others: ChainProblem[] = [];
+  for (const issue of result.error.issues) {
+    const path = issue.path.map((key) => (typeof key === 'number' ? key : String(key)));
+    if (issue.code !== 'unrecognized_keys') others.push({ path, message: issue.message });
+    else {
+      for (const [index, message] of issue.message.split('\n').entries()) {
+        unknownKeys.push({ path: [...path, issue.keys[index] ?? ''], message });
+      }
+    }
+  }
+  throw new InvalidChainError([...unknownKeys, ...others]);
+}

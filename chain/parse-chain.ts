@@ -1,0 +1,87 @@
+import { type Chain, MAX_STEPS, type Step } from './chain.js';
+import { parseFields } from './fields.js';
+import { findCycle, graphOf } from './graph.js';
+import { type ChainProblem, InvalidChainError, invalid } from './invalid-chain.js';
+import { sameNames, suggestion } from './names.js';
+import { parseStep } from './parse-step.js';
+import { chainSchema } from './schema.js';
+import { plain } from './text.js';
+import { fillVariables, type VariableOptions } from './variables.js';
+
+const MAX_STEP_NAME = 80;
+
+export interface ParsedChain {
+  chain: Chain;
+  /** The target that was applied, as the chain spells it. */
+  target?: string;
+}
+
+/** Checks a chain as written, fills in its variables and applies its defaults. Throws `InvalidChainError`. */
+export function parseChain(document: unknown, options: VariableOptions = {}): ParsedChain {
+  if (!isMapping(document)) throw invalid('Expected a chain: a mapping with a name and steps.');
+  const count = isMapping(document.steps) ? Object.keys(document.steps).length : undefined;
+  if (count === 0) throw invalid('The chain has no steps. Add one, such as bronze: { lakehouse: NAME }.', ['steps']);
+  if (count !== undefined && count > MAX_STEPS) {
+    throw invalid(`The chain has ${count} steps, and the limit is ${MAX_STEPS}. Split it.`, ['steps']);
+  }
+  const { filled, target } = fillVariables(document, options);
+  const written = parseFields(chainSchema, filled);
+  const names = Object.keys(written.steps);
+  const known = new Set(names);
+
+  const problems: ChainProblem[] = [];
+  const steps: Record<string, Step> = {};
+  for (const [name, step] of Object.entries(written.steps)) {
+    try {
+      checkStepName(name);
+      const dependsOn = step.dependsOn?.map((wanted, index) =>
+        known.has(wanted) ? wanted : stepMeant(wanted, names, ['steps', name, 'dependsOn', index]),
+      );
+      steps[name] = parseStep({ ...step, dependsOn: [...new Set(dependsOn)] }, written, ['steps', name]);
+    } catch (error) {
+      if (!(error instanceof InvalidChainError)) throw error;
+      problems.push(...error.problems);
+      if (problems.length >= 20) break;
+    }
+  }
+  if (problems.length > 0) throw new InvalidChainError(problems);
+  checkAcyclic(steps);
+
+  const { name, description, warnAfter, schedule } = written;
+  const chain: Chain = {
+    name,
+    ...(description && { description }),
+    concurrency: written.concurrency ?? 4,
+    onFailure: written.onFailure ?? 'continue',
+    holdFor: written.holdFor ?? '12h',
+    overlap: written.overlap ?? 'wait',
+    ...(warnAfter && { warnAfter }),
+    ...(schedule && { schedule: { cron: schedule.cron, timeZone: schedule.timeZone ?? 'UTC' } }),
+    steps,
+  };
+  return { chain, target };
+}
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function checkStepName(name: string): void {
+  if (name === '' || name.length > MAX_STEP_NAME || plain(name).trim() !== name) {
+    throw invalid(`A step's name is 1 to ${MAX_STEP_NAME} visible characters on one line. Rename it.`, ['steps', name]);
+  }
+}
+
+function stepMeant(wanted: string, names: string[], path: (string | number)[]): string {
+  const [name, other] = sameNames(wanted, names);
+  if (name !== undefined && other === undefined) return name;
+  const fix = wanted.includes(',') ? `Put several steps in brackets: [${wanted}].` : suggestion(wanted, names);
+  throw invalid(`Unknown step "${wanted}". ${fix}`, path);
+}
+
+function checkAcyclic(steps: Record<string, Step>): void {
+  const cycle = findCycle(graphOf(steps));
+  if (!cycle) return;
+  const message = `These steps wait for each other: ${cycle.join(' -> ')}. Remove one of the dependencies.`;
+  throw invalid(message, ['steps', cycle[0] ?? '', 'dependsOn']);
+}

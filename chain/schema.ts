@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { MAX_STEPS } from './chain.js';
+import { dictionary, duration, flag, mapping, numberIn, oneOf, scalar, text, texts } from './fields.js';
+
+const itemName = (noun: string): z.ZodType<string, string | number> =>
+  text(`the ${noun}'s name, id or portal URL`, 2000);
+
+const description = text('a text', 2000).optional();
+
+const policy = {
+  timeout: duration.optional().describe('How long one job may run.'),
+  waitTimeout: duration.optional().describe("How long a step may wait for others' runs and for throttling."),
+  retry: mapping(
+    {
+      attempts: numberIn(1, 100, true).optional().describe('Jobs to start in all, the first included.'),
+      backoff: duration.optional().describe('The wait before the second attempt. It doubles each time.'),
+      on: texts('an error code').optional().describe('Further error codes that are worth another attempt.'),
+    },
+    'a mapping such as { attempts: 3, backoff: 1m }',
+  ).optional(),
+  poll: mapping({ min: duration.optional(), max: duration.optional() }, 'a mapping such as { min: 5s, max: 2m }')
+    .optional()
+    .describe('Bounds on the time between polls. Retry-After wins over both.'),
+};
+
+const quality = mapping(
+  {
+    maxDroppedPercent: numberIn(0, 100, false).optional(),
+    maxDroppedRows: numberIn(0, Number.MAX_SAFE_INTEGER, true).optional(),
+    unique: dictionary(
+      texts('a column').refine((columns) => columns.length > 0, 'Name at least one column.'),
+      'a mapping from views to their key columns',
+    ).optional(),
+  },
+  'a mapping such as { maxDroppedPercent: 0.1 }',
+);
+
+export const stepSchema = mapping(
+  {
+    description,
+    workspace: itemName('workspace').optional(),
+    lakehouse: itemName('lakehouse').optional().describe('Refresh the materialized lake views of this lakehouse.'),
+    notebook: itemName('notebook').optional().describe('Run this notebook.'),
+    pipeline: itemName('pipeline').optional().describe('Run this pipeline.'),
+    semanticModel: itemName('semantic model').optional().describe('Refresh this semantic model.'),
+    dependsOn: texts("a step's name").optional().describe('Steps that must end first.'),
+    optional: flag.optional().describe('Its failure only degrades the run, and blocks nothing.'),
+    definition: text("an execution definition's name or id").optional().describe('A saved execution definition.'),
+    views: texts('a view such as dbo.sales').optional().describe('Refresh only these views.'),
+    refreshMode: oneOf('optimal', 'full').optional(),
+    sparkEnvironment: text("an environment's name or id").optional(),
+    syncSqlEndpoint: flag.optional().describe('End only when the SQL analytics endpoint has synced.'),
+    quality: quality.optional().describe('Fail the step if the refresh breaches these limits.'),
+    parameters: dictionary(scalar, 'a mapping from names to values').optional(),
+    ...policy,
+  },
+  'a step such as { lakehouse: NAME }',
+);
+
+const variables = dictionary(scalar.nullable(), 'a mapping from variables to their values');
+
+export const variablesSchema = z.object({
+  vars: variables.nullish().describe('Values for ${name} in any text.'),
+  targets: dictionary(variables.nullable(), 'a mapping such as { prod: { env: prod } }')
+    .nullish()
+    .describe('Variables by target.'),
+});
+
+export const chainSchema = mapping(
+  {
+    $schema: z.string().optional(),
+    name: text("the chain's name", 100),
+    description,
+    workspace: itemName('workspace').optional().describe('The default workspace of every step.'),
+    ...variablesSchema.shape,
+    concurrency: numberIn(1, MAX_STEPS, true).optional().describe('Steps at once.'),
+    onFailure: oneOf('continue', 'stop', 'cancel', 'hold').optional(),
+    holdFor: duration.optional().describe('How long a held run waits for an operator.'),
+    overlap: oneOf('wait', 'skip', 'allow').optional().describe('What a run does while another of this chain is open.'),
+    warnAfter: duration.optional().describe('Tell the webhook if a run is still going after this long.'),
+    schedule: mapping(
+      {
+        cron: text('a cron expression such as "0 2 * * *"').refine(
+          (cron) => /^(@\w+( \S+)?|\S+(\s+\S+){4,6})$/.test(cron),
+          'A cron expression has five fields, such as "0 2 * * *".',
+        ),
+        timeZone: text('a time zone such as Europe/London')
+          .refine(isTimeZone, 'Expected an IANA time zone, such as Europe/London or UTC.')
+          .optional(),
+      },
+      'a mapping such as { cron: "0 2 * * *", timeZone: UTC }',
+    ).optional(),
+    defaults: mapping(policy, 'a mapping such as { timeout: 2h }').optional().describe('Any step may override these.'),
+    steps: dictionary(stepSchema, 'a mapping from step names to steps, such as bronze: { lakehouse: lh_bronze }'),
+  },
+  'a chain: a mapping with a name and steps',
+);
+
+/** A chain as people write it. */
+export type ChainDocument = z.input<typeof chainSchema>;
+/** A step as people write it. */
+export type StepDocument = z.input<typeof stepSchema>;
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,89 @@
+import { MAX_CHAIN_BYTES } from './chain.js';
+import { parseFields } from './fields.js';
+import { type ChainProblem, InvalidChainError, invalid, type KeyPath } from './invalid-chain.js';
+import { sameNames, suggestion } from './names.js';
+import { variablesSchema } from './schema.js';
+
+export interface VariableOptions {
+  target?: string;
+  /** Stands in for `target`, in a chain that has targets. */
+  defaultTarget?: string;
+  vars?: Record<string, string | number | boolean>;
+}
+
+const REFERENCE = /\$(\$?)\{([^${}]*)(\}?)/g;
+const MAX_DEPTH = 12;
+
+/** Fills in every `${name}`, and drops empty keys and the `x-` keys that only hold YAML anchors. */
+export function fillVariables(
+  document: Record<string, unknown>,
+  options: VariableOptions,
+): { filled: unknown; target?: string } {
+  const { vars, targets } = parseFields(variablesSchema, document);
+  const target = chooseTarget(Object.keys(targets ?? {}), options);
+  const values = new Map(Object.entries({ ...vars, ...(target && targets?.[target]), ...options.vars }));
+  const known = new Set(Object.keys(vars ?? {}));
+  const problems: ChainProblem[] = [];
+  let room = MAX_CHAIN_BYTES;
+
+  function spend(size: number, depth: number): void {
+    room -= size + 1;
+    if (room < 0) throw invalid('With its variables and anchors filled in, the chain is over 1 MiB. Split it.');
+    if (depth > MAX_DEPTH) throw invalid('The chain is nested too deeply. Check for an anchor that holds itself.');
+  }
+
+  function fillText(text: string, path: KeyPath, within: string[]): string {
+    spend(text.length, within.length);
+    return text.replace(REFERENCE, (whole: string, escaped: string, spaced: string, closed: string) => {
+      if (escaped) return whole.slice(1);
+      const name = spaced.trim();
+      const value = values.get(name);
+      known.add(name);
+      if (!closed) problems.push({ path, message: `"${whole}" has no closing }. Write $\${ for a plain \${.` });
+      else if (within.includes(name)) throw invalid(`The variable "${name}" refers to itself.`, ['vars', name]);
+      else if (value !== undefined && value !== null) return fillText(String(value), path, [...within, name]);
+      else {
+        const cause = values.has(name)
+          ? `The variable "${name}" has no value.`
+          : `Unknown variable "${name}". ${values.size > 0 ? suggestion(name, [...values.keys()]) : 'None is set.'}`;
+        problems.push({ path, message: `${cause} Set it under vars, in a target, or with --var.` });
+      }
+      return whole;
+    });
+  }
+
+  function fill(value: unknown, path: KeyPath): unknown {
+    if (typeof value === 'string') return fillText(value, path, []);
+    spend(String(path.at(-1) ?? '').length, path.length);
+    if (Array.isArray(value)) return value.map((entry, index) => fill(entry, [...path, index]));
+    if (typeof value !== 'object' || value === null) return value;
+    if (Object.hasOwn(value, '__proto__')) throw invalid('"__proto__" cannot be a name. Choose another.', path);
+    // An empty step, parameter or limit is a slip to report, where an empty `dependsOn:` just means none.
+    const keepsEmpty =
+      path.length === 1 ? path[0] === 'steps' : ['parameters', 'quality', 'unique'].includes(`${path[2]}`);
+    const entries = Object.entries(value).filter(([, entry]) => entry !== undefined && (keepsEmpty || entry !== null));
+    return Object.fromEntries(entries.map(([key, entry]) => [key, fill(entry, [...path, key])]));
+  }
+
+  const body = Object.entries(document).filter(([key]) => !/^(vars$|targets$|x-)/.test(key));
+  const filled = fill(Object.fromEntries(body), []);
+
+  // A misspelt override would otherwise leave a production run pointing at the default workspace.
+  const overrides = [
+    ...Object.keys((target && targets?.[target]) ?? {}).map((name) => ({ name, path: ['targets', `${target}`, name] })),
+    ...Object.keys(options.vars ?? {}).map((name) => ({ name, path: [] })),
+  ];
+  for (const { name, path } of overrides.filter((override) => !known.has(override.name))) {
+    problems.push({ path, message: `The chain has no variable "${name}". ${suggestion(name, [...known])}` });
+  }
+  if (problems.length > 0) throw new InvalidChainError(problems);
+  return { filled, target };
+}
+
+function chooseTarget(targets: string[], options: VariableOptions): string | undefined {
+  const wanted = options.target ?? (targets.length > 0 ? options.defaultTarget : undefined);
+  if (wanted === undefined) return undefined;
+  const [target, other] = sameNames(wanted, targets);
+  if (target !== undefined && other === undefined) return target;
+  throw invalid(`Unknown target "${wanted}". ${suggestion(wanted, targets)}`, ['targets']);
+}

@@ -1,0 +1,30 @@
+name: formula-1
+description: Race results, from landing to the championship report
+workspace: F1 Engineering ${env}
+vars: { env: dev, season: 2026 }
+targets:
+  prod: { env: prod }
+schedule: { cron: "0 2 * * MON", timeZone: Europe/London }
+
+steps:
+  ingest:
+    notebook: ingest
+    parameters: { season: "${season}" }
+  bronze: { lakehouse: lh_f1_bronze, dependsOn: [ingest] }
+  silver: { lakehouse: lh_f1_silver, dependsOn: [bronze] }
+  drivers:
+    workspace: F1 Analytics ${env}
+    lakehouse: lh_f1_drivers
+    views: [dbo.driver_standings, dbo.driver_form]
+    syncSqlEndpoint: true
+    dependsOn: [silver]
+  teams:
+    workspace: F1 Analytics ${env}
+    lakehouse: lh_f1_teams
+    views: [dbo.constructor_standings]
+    syncSqlEndpoint: true
+    dependsOn: [silver]
+  report:
+    workspace: F1 Analytics ${env}
+    semanticModel: Championship
+    dependsOn: [drivers, teams]

@@ -1,0 +1,81 @@
+import { EnvHttpProxyAgent } from 'undici';
+import { z } from 'zod';
+import { DURATION_PATTERN, durationMs } from '../chain/duration.js';
+import { isId } from '../chain/names.js';
+import { DEFAULT_TASK_QUEUE } from '../chain/run-names.js';
+import type { FabricClient } from '../fabric/index.js';
+
+/** Thrown for a setting that cannot be used. The message never holds the value, which may be a secret. */
+export class SettingsError extends Error {
+  override readonly name = 'SettingsError';
+}
+
+const url = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+const count = (max: number): z.ZodType<number> => {
+  const error = `must be a whole number from 1 to ${max}`;
+  return z.coerce.number({ error }).int(error).min(1, error).max(max, error);
+};
+
+const schema = z.object({
+  MLVCHAIN_TASK_QUEUE: z.string().default(DEFAULT_TASK_QUEUE),
+  MLVCHAIN_CHAINS: z.string().optional(),
+  MLVCHAIN_TARGET: z.string().optional(),
+  MLVCHAIN_WORKSPACES: z
+    .string()
+    .transform((list) => list.split(/[\s,;]+/).filter(Boolean))
+    .refine((ids) => ids.length > 0 && ids.every(isId), 'must be workspace ids, not names, with commas between')
+    .optional(),
+  MLVCHAIN_WEBHOOK_URL: url.optional(),
+  MLVCHAIN_UI_URL: url.optional(),
+  MLVCHAIN_METRICS_PORT: count(65_535).optional(),
+  MLVCHAIN_METRICS_HOST: z.union([z.ipv4(), z.ipv6()], 'must be an IP address, such as 0.0.0.0').default('127.0.0.1'),
+  MLVCHAIN_LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error'))
+    .optional(),
+  FABRIC_API_URL: url.optional(),
+  POWERBI_API_URL: url.optional(),
+  FABRIC_ALLOW_HTTP: z.stringbool('must be true or false').default(false),
+  FABRIC_ACCESS_TOKEN: z
+    .string()
+    .transform((token) => token.replace(/^Bearer\s+/i, ''))
+    .refine((token) => /^[!-~]+$/.test(token), 'must be the token alone, on one line')
+    .optional(),
+  FABRIC_REQUESTS_PER_MINUTE: count(1_000_000).default(150),
+  FABRIC_REQUEST_TIMEOUT: z
+    .string()
+    .regex(DURATION_PATTERN, 'must be a duration with a unit, such as 20s')
+    .transform(durationMs)
+    .refine((ms) => ms >= 100 && ms <= 120_000, 'must be from 100ms to 2m')
+    .optional(),
+  TEMPORAL_CLI_PATH: z.string().optional(),
+  HTTPS_PROXY: url.optional(),
+  NO_PROXY: z.string().default(''),
+});
+
+export type Settings = z.output<typeof schema>;
+
+export const SETTING_NAMES = Object.keys(schema.shape);
+
+export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
+  const all = { HTTPS_PROXY: env.https_proxy, NO_PROXY: env.no_proxy, ...env };
+  // Compose and CI systems pass a variable that is not set as an empty text.
+  const given = Object.entries(all).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : []));
+  const result = schema.safeParse(Object.fromEntries(given));
+  if (result.success) return result.data;
+  throw new SettingsError(result.error.issues.map(({ path, message }) => `${String(path[0])} ${message}.`).join('\n'));
+}
+
+export function fabricOptions(settings: Settings): NonNullable<ConstructorParameters<typeof FabricClient>[0]> {
+  const { HTTPS_PROXY: proxy, NO_PROXY: direct } = settings;
+  return {
+    url: settings.FABRIC_API_URL,
+    powerBiUrl: settings.POWERBI_API_URL,
+    allowHttp: settings.FABRIC_ALLOW_HTTP,
+    credential: settings.FABRIC_ACCESS_TOKEN,
+    requestsPerMinute: settings.FABRIC_REQUESTS_PER_MINUTE,
+    requestTimeoutMs: settings.FABRIC_REQUEST_TIMEOUT,
+    dispatcher: proxy ? new EnvHttpProxyAgent({ httpsProxy: proxy, httpProxy: '', noProxy: direct }) : undefined,
+  };
+}
