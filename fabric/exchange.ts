@@ -1,0 +1,90 @@
+import type { Dispatcher } from 'undici';
+import type { Deadline } from './deadline.js';
+import { FabricError } from './fabric-error.js';
+import { quotable } from './failure.js';
+import { Reply } from './reply.js';
+
+const BODY_LIMIT_BYTES = 16 * 2 ** 20;
+const ERROR_BODY_LIMIT_BYTES = 2 ** 20;
+// Other TLS errors can also come after the request has left.
+const SET_UP_CODES =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_CERT_|CERT_|UNABLE_TO_|(DEPTH_ZERO_)?SELF_SIGNED_|ERR_SSL_(WRONG_VERSION|.*HANDSHAKE_FAILURE))/;
+
+export interface Outgoing {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  url: string;
+  body?: unknown;
+  token: string;
+  dispatcher?: Dispatcher;
+}
+
+/** One HTTP request and its whole reply, of any status. It throws only when there is no reply to read. */
+export async function exchange(outgoing: Outgoing, deadline: Deadline): Promise<Reply> {
+  const { method, url, body, token, dispatcher } = outgoing;
+  // Loading undici installs a global dispatcher, which merely importing this package must not do.
+  const { request } = await import('undici');
+  if (deadline.signal.aborted) throw deadline.error(false);
+  try {
+    // While it is connecting, undici does not report an abort; but it checks for one before it writes.
+    const response = await deadline.race(
+      request(url, {
+        method,
+        dispatcher,
+        signal: deadline.signal,
+        headers: {
+          authorization: `Bearer ${token}`,
+          accept: 'application/json',
+          'user-agent': 'mlvchain',
+          ...(body !== undefined && { 'content-type': 'application/json' }),
+        },
+        body: body === undefined ? undefined : JSON.stringify(body),
+      }),
+    );
+    const { statusCode: status, headers } = response;
+    const failed = status >= 300;
+    const text = await readText(response.body, failed ? ERROR_BODY_LIMIT_BYTES : BODY_LIMIT_BYTES).catch((error) => {
+      // The headers of a refusal or an accepted start say what matters, even if the body then breaks off.
+      if (failed || status === 202) return '';
+      throw error;
+    });
+    return new Reply(status, headers, failed ? withoutToken(text, token) : text);
+  } catch (error) {
+    if (error instanceof FabricError) throw error;
+    throw deadline.signal.aborted ? deadline.error(true) : networkError(error, outgoing);
+  }
+}
+
+async function readText(body: AsyncIterable<Buffer>, limitBytes: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of body) {
+    bytes += chunk.length;
+    if (bytes > limitBytes) {
+      const message = `The reply is larger than ${limitBytes / 2 ** 20} MiB.`;
+      throw new FabricError({ kind: 'unavailable', code: 'ReplyTooLarge', message, sent: true });
+    }
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+// A stand-in token as short as "x" would match ordinary words.
+function withoutToken(text: string, token: string): string {
+  return token.length < 8 ? text : text.replaceAll(token, '[token]');
+}
+
+function networkError(thrown: unknown, { url, token }: Outgoing): FabricError {
+  // A host with several addresses fails once for each.
+  const first: unknown = thrown instanceof AggregateError ? thrown.errors[0] : thrown;
+  const error: NodeJS.ErrnoException = first instanceof Error ? first : new Error(String(first));
+  const code = typeof error.code === 'string' ? error.code : 'NetworkError';
+  const neverLeft =
+    SET_UP_CODES.test(code) ||
+    error.syscall === 'connect' ||
+    error.syscall === 'getaddrinfo' ||
+    error.message.includes('before secure TLS connection was established');
+  const { host } = new URL(url);
+  const what = neverLeft ? `Could not connect to ${host}` : `The connection to ${host} broke`;
+  const message = `${what}: ${quotable(withoutToken(error.message, token), 300)}`;
+  return new FabricError({ kind: 'unavailable', code, message, sent: !neverLeft });
+}

@@ -1,0 +1,88 @@
+import type { TokenCredential } from '@azure/identity';
+import type { Dispatcher } from 'undici';
+import { z } from 'zod';
+import { Deadline } from './deadline.js';
+import { Definitions } from './definitions.js';
+import { checked } from './fields.js';
+import { Items, Workspaces } from './items.js';
+import { Jobs } from './jobs.js';
+import { RequestBudget } from './request-budget.js';
+import { baseUrl } from './routes.js';
+import { Schedules } from './schedules.js';
+import { SemanticModels } from './semantic-models.js';
+import { type CallOptions, Service } from './service.js';
+import { SqlEndpoints } from './sql-endpoints.js';
+import { Tokens } from './tokens.js';
+
+export interface FabricClientOptions {
+  /** A credential, or a ready token. Default: `DefaultAzureCredential`, loaded when the first token is needed. */
+  credential?: TokenCredential | string;
+  /** Default `https://api.fabric.microsoft.com/v1`. */
+  url?: string;
+  /** Default `https://api.powerbi.com/v1.0/myorg`. */
+  powerBiUrl?: string;
+  /** Permits plain http beyond loopback, where it exposes the token. */
+  allowHttp?: boolean;
+  /** For a proxy or a private certificate authority. It must not retry or follow redirects. Default: undici's global one. */
+  dispatcher?: Dispatcher;
+  /** For one request: its token, the headers and the whole body. Default 20,000. */
+  requestTimeoutMs?: number;
+  /** Calls beyond this fail as `paced`. Default: no limit. */
+  requestsPerMinute?: number;
+}
+
+const limits = z.object({
+  requestTimeoutMs: z
+    .number()
+    .positive()
+    .max(2 ** 31 - 1)
+    .default(20_000),
+  requestsPerMinute: z.number().min(1).optional(),
+});
+
+/** Fabric's REST API. It never sleeps or retries, bar one resend with a renewed token: errors say how long to wait. */
+export class FabricClient {
+  readonly workspaces: Workspaces;
+  readonly items: Items;
+  readonly jobs: Jobs;
+  readonly definitions: Definitions;
+  readonly schedules: Schedules;
+  readonly sqlEndpoints: SqlEndpoints;
+  readonly semanticModels: SemanticModels;
+  readonly #tokens: Tokens;
+  readonly #timeoutMs: number;
+
+  constructor(options: FabricClientOptions = {}) {
+    const { requestTimeoutMs: timeoutMs, requestsPerMinute } = checked(limits, options, 'Fabric client set-up');
+    const { dispatcher, allowHttp = false } = options;
+    const tokens = new Tokens(options.credential, timeoutMs);
+    const budget = new RequestBudget(requestsPerMinute, () => performance.now());
+    const service = (name: string, url: string, scope: string): Service =>
+      new Service({ name, url: baseUrl(url, name, allowHttp), scope, tokens, budget, timeoutMs, dispatcher });
+
+    const fabric = service(
+      'Fabric',
+      options.url ?? 'https://api.fabric.microsoft.com/v1',
+      'https://api.fabric.microsoft.com/.default',
+    );
+    const powerBi = service(
+      'Power BI',
+      options.powerBiUrl ?? 'https://api.powerbi.com/v1.0/myorg',
+      'https://analysis.windows.net/powerbi/api/.default',
+    );
+    this.workspaces = new Workspaces(fabric);
+    this.items = new Items(fabric);
+    this.jobs = new Jobs(fabric);
+    this.definitions = new Definitions(fabric);
+    this.schedules = new Schedules(fabric);
+    this.sqlEndpoints = new SqlEndpoints(fabric);
+    this.semanticModels = new SemanticModels(powerBi);
+    this.#tokens = tokens;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** A token for any scope, from the client's credential and cache. A ready token is returned whatever the scope. */
+  token(scope: string, options: CallOptions = {}): Promise<string> {
+    return Deadline.run(this.#timeoutMs, options.signal, (deadline) => this.#tokens.get(scope, deadline));
+  }
+}

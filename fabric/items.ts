@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { id, optional } from './fields.js';
+import { type ItemRef, itemRoute, route } from './routes.js';
+import type { CallOptions, Service } from './service.js';
+
+export type ItemType = 'Lakehouse' | 'Notebook' | 'DataPipeline' | 'SemanticModel' | 'Environment';
+
+export interface Named {
+  id: string;
+  displayName: string;
+}
+
+export interface Lakehouse extends Named {
+  /** Absent until Fabric has provisioned the endpoint. */
+  sqlEndpoint?: { id: string; host: string; provisioningStatus: string };
+}
+
+const named = z.object({ id, displayName: z.string() });
+
+const sqlEndpoint = z
+  .object({ id, connectionString: z.string().min(1), provisioningStatus: z.string().catch('Unknown') })
+  .transform(({ connectionString, ...rest }) => ({ ...rest, host: connectionString }));
+
+const lakehouse = named
+  .extend({ properties: optional(z.object({ sqlEndpointProperties: optional(sqlEndpoint) })) })
+  .transform(({ properties, ...rest }): Lakehouse => ({ ...rest, sqlEndpoint: properties?.sqlEndpointProperties }));
+
+export class Workspaces {
+  readonly #fabric: Service;
+
+  constructor(fabric: Service) {
+    this.#fabric = fabric;
+  }
+
+  /** Those in which the caller has a role. */
+  async list(options?: CallOptions): Promise<Named[]> {
+    return (await this.#fabric.list('/workspaces', named, options)).entries;
+  }
+}
+
+export class Items {
+  readonly #fabric: Service;
+
+  constructor(fabric: Service) {
+    this.#fabric = fabric;
+  }
+
+  async list(workspaceId: string, type: ItemType, options?: CallOptions): Promise<Named[]> {
+    return (await this.#fabric.list(route`/workspaces/${workspaceId}/items?type=${type}`, named, options)).entries;
+  }
+
+  async getLakehouse(ref: ItemRef, options?: CallOptions): Promise<Lakehouse> {
+    return this.#fabric.get(itemRoute(ref, 'lakehouses'), lakehouse, options);
+  }
+}

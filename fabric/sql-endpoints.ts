@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { FabricError } from './fabric-error.js';
+import { type Failure, readFailure } from './failure.js';
+import { readableEntries } from './fields.js';
+import { type ItemRef, itemRoute, route } from './routes.js';
+import type { CallOptions, Service } from './service.js';
+
+export interface SyncedTable {
+  name: string;
+  /** `Success`, `Failure`, or `NotRun` when nothing had changed. */
+  status: string;
+  failure?: Failure;
+}
+
+export type StartedSync = { tables: SyncedTable[] } | { operationId: string; retryAfterMs?: number };
+
+export type SyncState =
+  | { status: 'running'; retryAfterMs?: number }
+  | { status: 'failed'; failure: Failure }
+  | { status: 'succeeded'; tables: SyncedTable[] };
+
+const table = z
+  .object({
+    tableName: z.string().catch('(unnamed)'),
+    status: z.string().catch('Unknown'),
+    error: z.unknown().optional(),
+  })
+  .transform(({ tableName, status, error }): SyncedTable => ({ name: tableName, status, failure: readFailure(error) }));
+const syncResult = z.object({ value: readableEntries(table) });
+const operation = z.object({ status: z.string(), error: z.unknown().optional() });
+
+/** Brings a SQL analytics endpoint up to date with its lakehouse. A sync that succeeds can still hold failed tables. */
+export class SqlEndpoints {
+  readonly #fabric: Service;
+
+  constructor(fabric: Service) {
+    this.#fabric = fabric;
+  }
+
+  /** `itemId` is the endpoint's id, not the lakehouse's. Fabric answers with the result, or with an operation to poll. */
+  async sync(ref: ItemRef, options?: CallOptions): Promise<StartedSync> {
+    const path = `${itemRoute(ref, 'sqlEndpoints')}/refreshMetadata`;
+    const reply = await this.#fabric.send({ method: 'POST', path, body: {} }, options);
+    if (reply.status !== 202) return { tables: reply.read(syncResult).value };
+    return { operationId: reply.startedId('x-ms-operation-id'), retryAfterMs: reply.retryAfterMs };
+  }
+
+  async getSync(operationId: string, options?: CallOptions): Promise<SyncState> {
+    const path = route`/operations/${operationId}`;
+    const reply = await this.#fabric.send({ method: 'GET', path }, options);
+    const { status, error } = reply.read(operation);
+    if (status === 'Succeeded') return { status: 'succeeded', tables: await this.#result(path, options) };
+    if (status !== 'Failed') return { status: 'running', retryAfterMs: reply.retryAfterMs };
+    const unexplained = { code: 'SyncFailed', message: 'The sync failed, and Fabric gave no reason.' };
+    return { status: 'failed', failure: readFailure(error) ?? unexplained };
+  }
+
+  async #result(operationPath: string, options?: CallOptions): Promise<SyncedTable[]> {
+    try {
+      const reply = await this.#fabric.send(
+        { method: 'GET', path: `${operationPath}/result`, followUp: true },
+        options,
+      );
+      return reply.read(syncResult).value;
+    } catch (error) {
+      if (error instanceof FabricError && error.code === 'OperationHasNoResult') return [];
+      throw error;
+    }
+  }
+}
