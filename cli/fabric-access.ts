@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { formatDuration } from '../chain/duration.js';
 import { findNamed, isId, type Named } from '../chain/names.js';
 import { isUrl, parsePortalUrl } from '../chain/portal.js';
 import { FabricClient, FabricError, type ItemRef } from '../fabric/index.js';
@@ -43,8 +44,8 @@ export async function patiently<T>(call: () => Promise<T>): Promise<T> {
       if (throttled) throttledReplies += 1;
       waitedMs += waitMs;
       if (waitedMs > PATIENCE_MS || throttledReplies > MOST_THROTTLED_REPLIES) throw new FabricCallError(error);
-      if (throttled) tell(`Fabric is throttling requests (${error.code}). Waiting ${seconds(waitMs)}.`);
-      else if (waitMs >= 1000) tell(`Waiting ${seconds(waitMs)} to stay within the request limit.`);
+      if (throttled) tell(`Fabric is throttling requests (${error.code}). Waiting ${formatDuration(waitMs)}.`);
+      else if (waitMs >= 1000) tell(`Waiting ${formatDuration(waitMs)} to stay within the request limit.`);
       await sleep(waitMs);
     }
   }
@@ -101,7 +102,7 @@ function verdict({ kind, code, status, retryAfterMs }: FabricError): { advice?: 
     case 'throttled':
     case 'paced':
       return {
-        advice: `Nothing was done. Try again ${retryAfterMs ? `in ${seconds(retryAfterMs)}` : 'later'}.`,
+        advice: `Nothing was done. Try again ${retryAfterMs ? `in ${formatDuration(retryAfterMs)}` : 'later'}.`,
         exitCode: ExitCode.unreachable,
       };
     case 'unavailable':
@@ -130,8 +131,4 @@ function verdict({ kind, code, status, retryAfterMs }: FabricError): { advice?: 
       if (status === 404) return { advice: 'Check the ids, and the workspace.', exitCode: ExitCode.badInput };
       return { exitCode: status === undefined || status === 400 ? ExitCode.badInput : ExitCode.failed };
   }
-}
-
-function seconds(ms: number): string {
-  return `${Math.ceil(ms / 1000)} s`;
 }

@@ -83,13 +83,14 @@ export class Jobs {
 
   async runPipeline(
     ref: ItemRef,
-    { parameters }: { parameters?: JobParameters } = {},
+    { parameters = {} }: { parameters?: JobParameters } = {},
     options?: CallOptions,
   ): Promise<StartedJob> {
-    const body = typed(parameters);
-    // The pipeline's own route declares no body. The generic one takes parameters, or says that it cannot.
-    const jobs = body ? `${itemRoute(ref)}/jobs/Execute` : `${itemRoute(ref, 'dataPipelines')}/jobs/execute`;
-    return this.#start(`${jobs}/instances`, body, options);
+    if (Object.keys(parameters).length === 0) {
+      return this.#start(`${itemRoute(ref, 'dataPipelines')}/jobs/execute/instances`, undefined, options);
+    }
+    // The pipeline's own route declares no body. Parameters are known to arrive under its older job type, as a map.
+    return this.#start(`${itemRoute(ref)}/jobs/Pipeline/instances`, { executionData: { parameters } }, options);
   }
 
   async get(ref: ItemRef, jobId: string, options?: CallOptions): Promise<PolledJob> {
