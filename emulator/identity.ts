@@ -1,0 +1,47 @@
+import { randomUUID } from 'node:crypto';
+import { type Route, route } from './exchange.js';
+import { Refusal, type Reply, type Service } from './reply.js';
+
+const audiences = {
+  fabric: 'https://api.fabric.microsoft.com',
+  powerBi: 'https://analysis.windows.net/powerbi/api',
+};
+const tokenLifeSeconds = 3600;
+
+/** Issues tokens as a managed identity's endpoint does, and judges the tokens that calls bring. */
+export class Identity {
+  /** What a caller of the endpoint must send as `X-IDENTITY-HEADER`. */
+  readonly secret = randomUUID();
+  readonly route: Route = route('token', 'GET', '/msi', ({ call }) => this.#issue(call.query.resource));
+  readonly #tokens = new Map<string, { audience?: string; expiredAs?: 401 | 403 }>();
+
+  admit(service: Service, token: string, secret: unknown): void {
+    if (service === 'identity') {
+      if (secret !== this.secret)
+        throw new Refusal(401, 'unauthorized_client', 'X-IDENTITY-HEADER is missing or wrong');
+      return;
+    }
+    if (token === '') throw new Refusal(401, 'Unauthorized', 'The request has no bearer token');
+    const known = this.#tokens.get(token) ?? {};
+    this.#tokens.set(token, known);
+    if (known.expiredAs) {
+      throw new Refusal(known.expiredAs, 'TokenExpired', 'Access token has expired, resubmit with a new access token');
+    }
+    if (known.audience !== undefined && known.audience !== audiences[service]) {
+      throw new Refusal(401, 'InvalidToken', `The token is for ${known.audience}, not ${audiences[service]}`);
+    }
+  }
+
+  expireAll(as: 401 | 403): void {
+    for (const known of this.#tokens.values()) known.expiredAs = as;
+  }
+
+  #issue(resource: string | undefined): Reply {
+    if (!resource) throw new Refusal(400, 'invalid_request', 'The query parameter resource is required');
+    const token = `emulated-${randomUUID()}`;
+    this.#tokens.set(token, { audience: resource.replace(/\/(\.default)?$/, '') });
+    // By the real clock: the identity service is not Fabric, and does not share its offset.
+    const expiresOn = Math.floor(Date.now() / 1000) + tokenLifeSeconds;
+    return { status: 200, body: { access_token: token, expires_on: `${expiresOn}`, resource, token_type: 'Bearer' } };
+  }
+}

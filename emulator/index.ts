@@ -1,0 +1,6 @@
+export type { Call, Operation } from './call.js';
+export { type Emulator, startEmulator } from './emulator.js';
+export type { Fault, FaultHandle } from './faults.js';
+export type { EmulatedItem } from './item.js';
+export type { EmulatedJob } from './job.js';
+export type { EmulatorOptions, Failure, JobPlan, SyncPlan, WorkspaceContents } from './options.js';

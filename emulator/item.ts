@@ -1,0 +1,166 @@
+import { randomUUID } from 'node:crypto';
+import type { Call } from './call.js';
+import { type EmulatedJob, Job, type JobStart } from './job.js';
+import {
+  checked,
+  durations,
+  type JobOrigin,
+  type JobPlan,
+  jobOrigin,
+  jobPlan,
+  type Settings,
+  type SyncPlan,
+  syncPlan,
+} from './options.js';
+import type { EmulatedDefinition, EmulatedSchedule } from './resources.js';
+
+export type ItemType = 'Lakehouse' | 'Notebook' | 'DataPipeline' | 'SemanticModel' | 'Environment';
+
+/** One item: its record, and the means to script it. The lists are live. */
+export interface EmulatedItem {
+  readonly id: string;
+  readonly workspaceId: string;
+  readonly name: string;
+  readonly type: ItemType;
+  readonly jobs: readonly EmulatedJob[];
+  readonly calls: readonly Call[];
+  readonly definitions: readonly EmulatedDefinition[];
+  readonly schedules: readonly EmulatedSchedule[];
+  /** Queues plans. Each start call that is accepted and not dropped takes one. */
+  script(...plans: JobPlan[]): void;
+  /** The plan once the script has run out. A scripted plan takes any timings that it leaves out from this one. */
+  always(plan: JobPlan): void;
+  /** Starts someone else's run. It takes nothing from the script, and is dropped like any other if it overlaps. */
+  startJob(run?: JobOrigin & JobPlan): EmulatedJob;
+  /** Adds completed runs, oldest first, that ended an hour or more before any job already there. */
+  addHistory(durationsMs: readonly number[], origin?: JobOrigin): void;
+  /** Queues plans for this lakehouse's SQL endpoint. Each sync takes one. */
+  scriptSync(...plans: SyncPlan[]): void;
+}
+
+export const refreshJobType = 'RefreshMaterializedLakeViews';
+
+/** History shows a refresh under either label, though only the long one can be started. */
+export function isRefresh(jobType: string): boolean {
+  return jobType === refreshJobType || jobType === 'MaterializedLakeViews';
+}
+
+const ownJobType: Partial<Record<ItemType, string>> = {
+  Lakehouse: refreshJobType,
+  Notebook: 'RunNotebook',
+  DataPipeline: 'Pipeline',
+  SemanticModel: 'Refresh',
+};
+const strangersRun = jobOrigin.extend(jobPlan.shape);
+const hourMs = 3_600_000;
+
+export class Item implements EmulatedItem {
+  readonly id: string;
+  readonly workspaceId: string;
+  readonly name: string;
+  readonly type: ItemType;
+  readonly jobs: Job[] = [];
+  readonly calls: Call[] = [];
+  readonly definitions: EmulatedDefinition[] = [];
+  readonly schedules: EmulatedSchedule[] = [];
+  readonly sqlEndpointId = randomUUID();
+  readonly tables: readonly string[];
+  readonly source: string;
+  readonly #settings: Settings;
+  readonly #onJob: (job: Job) => void;
+  readonly #script: JobPlan[] = [];
+  readonly #syncScript: SyncPlan[] = [];
+  #always: JobPlan = {};
+
+  constructor(
+    about: { id?: string; workspaceId: string; name: string; type: ItemType; tables?: string[]; source?: string },
+    settings: Settings,
+    onJob: (job: Job) => void,
+  ) {
+    this.id = about.id ?? randomUUID();
+    this.workspaceId = about.workspaceId;
+    this.name = about.name;
+    this.type = about.type;
+    this.tables = about.tables ?? [];
+    this.source = about.source ?? '';
+    this.#settings = settings;
+    this.#onJob = onJob;
+  }
+
+  script(...plans: JobPlan[]): void {
+    this.#script.push(...plans.map((plan) => checked(jobPlan, plan, 'job plan')));
+  }
+
+  always(plan: JobPlan): void {
+    this.#always = checked(jobPlan, plan, 'job plan');
+  }
+
+  startJob(run: JobOrigin & JobPlan = {}): Job {
+    const { invokeType, jobType = this.#ownJobType(), ...plan } = checked(strangersRun, run, 'job');
+    return this.#begin({ jobType, invokeType, byApi: false }, () => plan);
+  }
+
+  addHistory(durationsMs: readonly number[], origin: JobOrigin = {}): void {
+    const { invokeType, jobType = this.#ownJobType() } = checked(jobOrigin, origin, 'history');
+    const lengths = checked(durations, durationsMs, 'history');
+    const earliest = this.jobs.reduce((least, job) => Math.min(least, job.createdAt), Date.now());
+    let createdAt = lengths.reduce((time, durationMs) => time - durationMs - hourMs, earliest);
+    for (const durationMs of lengths) {
+      const start = { jobType, invokeType, byApi: false, createdAt };
+      this.#keep(new Job(this.id, start, { durationMs, queueMs: 0 }, this.#settings));
+      createdAt += durationMs + hourMs;
+    }
+  }
+
+  scriptSync(...plans: SyncPlan[]): void {
+    if (this.type !== 'Lakehouse') throw new TypeError(`"${this.name}" is not a lakehouse: it has no SQL endpoint.`);
+    this.#syncScript.push(...plans.map((plan) => checked(syncPlan, plan, 'sync plan')));
+  }
+
+  /** Starts the job of a start call or a schedule. */
+  accept(start: JobStart): Job {
+    return this.#begin(start, () => {
+      const scripted = start.byApi ? this.#script.shift() : undefined;
+      const { durationMs, queueMs, cancelMs } = this.#always;
+      return scripted ? { durationMs, queueMs, cancelMs, ...scripted } : this.#always;
+    });
+  }
+
+  nextSync(): SyncPlan {
+    return this.#syncScript.shift() ?? {};
+  }
+
+  activeJobs(now: number): Job[] {
+    return this.jobs.filter((job) => job.stateAt(now).endedAt === undefined);
+  }
+
+  /** Newest first: every active job, and the latest `finished` others. */
+  listedJobs(now: number, finished: number): Job[] {
+    let room = finished;
+    return this.jobs
+      .filter((job) => job.createdAt + this.#settings.listLagMs <= now)
+      .reverse()
+      .sort((a, b) => b.createdAt - a.createdAt)
+      .filter((job) => job.stateAt(now).endedAt === undefined || room-- > 0);
+  }
+
+  #begin(start: JobStart, takePlan: () => JobPlan): Job {
+    const createdAt = Date.now();
+    const overlaps = isRefresh(start.jobType) && this.activeJobs(createdAt).some((job) => isRefresh(job.jobType));
+    const job = new Job(this.id, { ...start, createdAt }, overlaps ? {} : takePlan(), this.#settings);
+    if (overlaps) job.drop(this.#settings.overlap);
+    return this.#keep(job);
+  }
+
+  #keep(job: Job): Job {
+    this.jobs.push(job);
+    this.#onJob(job);
+    return job;
+  }
+
+  #ownJobType(): string {
+    const jobType = ownJobType[this.type];
+    if (!jobType) throw new TypeError(`"${this.name}" is an item of type ${this.type}, which runs no jobs.`);
+    return jobType;
+  }
+}

@@ -1,0 +1,149 @@
+import { randomUUID } from 'node:crypto';
+import { checked, type Failure, failure, type JobPlan, type Settings } from './options.js';
+
+export interface JobParameter {
+  name: string;
+  type: string;
+  value: unknown;
+}
+
+/** A Fabric job or a Power BI refresh. Times are epoch milliseconds of the real clock, whatever `clockOffsetMs` is. */
+export interface EmulatedJob {
+  readonly id: string;
+  readonly itemId: string;
+  readonly jobType: string;
+  readonly invokeType: string;
+  /** A start call made it. False for `startJob`, `addHistory` and schedules. */
+  readonly byApi: boolean;
+  /** It began during another refresh, and so did nothing. */
+  readonly dropped: boolean;
+  readonly definitionId?: string;
+  /** As the start call sent them. */
+  readonly parameters?: readonly JobParameter[];
+  /** As the start call sent it; for Power BI, the whole body. */
+  readonly executionData?: Readonly<Record<string, unknown>>;
+  /** As of now, in Fabric's words. */
+  readonly status: string;
+  /** Why it is `Failed`. */
+  readonly failure?: Failure;
+  readonly createdAt: number;
+  /** When it left the queue, or will. */
+  readonly startedAt: number;
+  readonly endedAt?: number;
+  /** When the first cancel call for it was accepted. `cancel()` does not set this. */
+  readonly cancelRequestedAt?: number;
+  /** Ends it now, as `Failed` if a failure is given or was planned, else as `Completed`. An ended job stays as it is. */
+  finish(failure?: Failure): void;
+  /** Ends it now as `Cancelled`, as a person in the portal would. */
+  cancel(): void;
+}
+
+export interface JobStart
+  extends Pick<EmulatedJob, 'jobType' | 'invokeType' | 'byApi' | 'definitionId' | 'parameters' | 'executionData'> {
+  id?: string;
+  rootActivityId?: string;
+  createdAt?: number;
+}
+
+interface Ending {
+  at: number;
+  status: 'Completed' | 'Failed' | 'Cancelled' | 'Deduped';
+  failure?: Failure;
+}
+
+const conflict = { errorCode: 'MLV_REFRESH_CONFLICT', message: 'Another refresh is already in progress.' };
+
+/** Holds only when and how it will end. The status follows from the clock, so a job costs no timer. */
+export class Job implements EmulatedJob {
+  readonly id: string;
+  readonly itemId: string;
+  readonly jobType: string;
+  readonly invokeType: string;
+  readonly byApi: boolean;
+  readonly definitionId?: string;
+  readonly parameters?: readonly JobParameter[];
+  readonly executionData?: Readonly<Record<string, unknown>>;
+  readonly rootActivityId: string;
+  readonly createdAt: number;
+  dropped = false;
+  cancelRequestedAt?: number;
+  readonly #plan: JobPlan;
+  readonly #leavesQueueAt: number;
+  readonly #cancelMs: number;
+  #ending: Ending;
+
+  constructor(itemId: string, start: JobStart, plan: JobPlan, settings: Settings) {
+    this.id = start.id ?? randomUUID();
+    this.itemId = itemId;
+    this.jobType = start.jobType;
+    this.invokeType = start.invokeType;
+    this.byApi = start.byApi;
+    this.definitionId = start.definitionId;
+    this.parameters = start.parameters;
+    this.executionData = start.executionData;
+    this.rootActivityId = start.rootActivityId ?? randomUUID();
+    this.createdAt = start.createdAt ?? Date.now();
+    this.#plan = plan;
+    this.#leavesQueueAt = this.createdAt + (plan.queueMs ?? settings.queueMs);
+    this.#cancelMs = plan.cancelMs ?? settings.cancelMs;
+    this.#ending = outcome(this.#leavesQueueAt + (plan.durationMs ?? settings.jobMs), plan.fail);
+  }
+
+  get startedAt(): number {
+    return Math.min(this.#leavesQueueAt, this.#ending.at);
+  }
+
+  get endedAt(): number | undefined {
+    return this.stateAt(Date.now()).endedAt;
+  }
+
+  get status(): string {
+    return this.stateAt(Date.now()).status;
+  }
+
+  get failure(): Failure | undefined {
+    return this.stateAt(Date.now()).failure;
+  }
+
+  /** One reading of the clock for all fields, so that a reply never shows a running job with an end time. */
+  stateAt(now: number): { status: string; shownStartAt: number; endedAt?: number; failure?: Failure } {
+    const { at, status, failure } = this.#ending;
+    if (now >= at) return { status, shownStartAt: this.startedAt, endedAt: at, failure };
+    // Fabric shows a start time while the job is still queued, and moves it when the job begins.
+    if (now < this.#leavesQueueAt) return { status: 'NotStarted', shownStartAt: this.createdAt };
+    return { status: this.#plan.status ?? 'InProgress', shownStartAt: this.startedAt };
+  }
+
+  finish(cause?: Failure): void {
+    this.#endSooner(outcome(Date.now(), checked(failure.optional(), cause, 'failure') ?? this.#plan.fail));
+  }
+
+  cancel(): void {
+    this.#endSooner({ at: Date.now(), status: 'Cancelled' });
+  }
+
+  /** A job that reaches its own end before the cancel takes hold keeps that end. */
+  requestCancel(now: number): void {
+    this.cancelRequestedAt ??= now;
+    this.#endSooner({ at: now + this.#cancelMs, status: 'Cancelled' });
+  }
+
+  drop(as: Settings['overlap']): void {
+    this.dropped = true;
+    const at = this.createdAt;
+    this.#ending = as === 'MLV_REFRESH_CONFLICT' ? outcome(at, conflict) : { at, status: as };
+  }
+
+  /** Getters are left out of JSON and of a failed assertion's diff, where they are what the reader wants. */
+  toJSON(): object {
+    return { ...this, status: this.status, failure: this.failure, startedAt: this.startedAt, endedAt: this.endedAt };
+  }
+
+  #endSooner(ending: Ending): void {
+    if (ending.at < this.#ending.at) this.#ending = ending;
+  }
+}
+
+function outcome(at: number, cause: Failure | undefined): Ending {
+  return cause ? { at, status: 'Failed', failure: cause } : { at, status: 'Completed' };
+}

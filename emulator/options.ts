@@ -1,0 +1,103 @@
+import { z } from 'zod';
+
+const id = z.guid().toLowerCase();
+const name = z.string().min(1);
+const ms = z.number().nonnegative();
+const msOrForever = z.union([ms, z.literal(Number.POSITIVE_INFINITY)]);
+
+/** A list in which a bare name stands for `{ name }`. */
+function named<Shape extends z.ZodRawShape>(shape: Shape) {
+  const full = z.strictObject({ name, id: id.optional(), ...shape });
+  return z.array(z.union([name.transform((text) => full.parse({ name: text })), full])).default([]);
+}
+
+export const workspaceContents = z.strictObject({
+  id: id.optional(),
+  lakehouses: named({
+    /** Execution definitions that exist from the start. Each covers the whole lakehouse. */
+    definitions: named({ extendedLineage: z.boolean().default(false) }),
+    /** What a SQL endpoint sync reports on. */
+    tables: z.array(name).default([]),
+  }),
+  notebooks: named({
+    /** The text of `notebook-content.py`. */
+    source: z.string().default('# Fabric notebook source\n'),
+  }),
+  pipelines: named({}),
+  semanticModels: named({}),
+  environments: named({}),
+});
+export type WorkspaceContents = z.input<typeof workspaceContents>;
+
+export const emulatorOptions = z.strictObject({
+  /** 0 takes any free port. */
+  port: z.int().min(0).max(65_535).default(0),
+  host: name.default('127.0.0.1'),
+  workspaces: z.record(name, workspaceContents).default({}),
+  /** How long a job stays `InProgress`, and how long a sync takes. */
+  jobMs: msOrForever.default(200),
+  /** How long a job stays `NotStarted`. */
+  queueMs: msOrForever.default(0),
+  /** How long a job goes on after it was asked to cancel. */
+  cancelMs: msOrForever.default(0),
+  /** `Retry-After` on Fabric's 202s. The real service sends 60. */
+  retryAfterSeconds: z.int().nonnegative().default(1),
+  /** `Retry-After` on a poll of something unfinished. Without it, polls carry none. */
+  pollRetryAfterSeconds: z.int().nonnegative().optional(),
+  pageSize: z.int().positive().default(100),
+  /** Fabric calls allowed in any 60 seconds. Without it, there is no limit. */
+  requestsPerMinute: z.int().positive().optional(),
+  /** Added to the `Date` header and to every timestamp that is sent. */
+  clockOffsetMs: z.number().default(0),
+  /** How long a new job stays out of the job list. */
+  listLagMs: ms.default(0),
+  /** How a refresh ends when it is started during another. */
+  overlap: z.enum(['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT']).default('Deduped'),
+});
+export type EmulatorOptions = z.input<typeof emulatorOptions>;
+export type Settings = z.output<typeof emulatorOptions>;
+
+export const failure = z.strictObject({
+  errorCode: name,
+  message: z.string().optional(),
+  isRetriable: z.boolean().optional(),
+});
+export type Failure = z.input<typeof failure>;
+
+export const jobPlan = z.strictObject({
+  /** `Infinity` runs until `finish()` or a cancel. */
+  durationMs: msOrForever.optional(),
+  queueMs: msOrForever.optional(),
+  cancelMs: msOrForever.optional(),
+  fail: failure.optional(),
+  /** Shown in place of `InProgress`. */
+  status: name.optional(),
+});
+export type JobPlan = z.input<typeof jobPlan>;
+
+export const jobOrigin = z.strictObject({
+  invokeType: name.default('Scheduled'),
+  /** The item's own kind of job, unless given. */
+  jobType: name.optional(),
+});
+export type JobOrigin = z.input<typeof jobOrigin>;
+
+export const durations = z.array(ms);
+
+export const syncPlan = z.strictObject({
+  durationMs: msOrForever.optional(),
+  /** The sync succeeds, but reports these tables as `Failure`. */
+  failedTables: z.array(name).optional(),
+  /** The operation itself fails. */
+  fail: failure.optional(),
+  /** Answer the call with the result, and start no long-running operation. */
+  immediate: z.boolean().optional(),
+});
+export type SyncPlan = z.input<typeof syncPlan>;
+
+/** A slip in a test's set-up should stop it there, and not show later as behaviour that never came. */
+export function checked<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw new TypeError(`Invalid ${what}:\n${z.prettifyError(result.error)}`);
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { type Exchange, route, workspacePath } from '../exchange.js';
+import { fabricTime, failureBody, Refusal, type Reply } from '../reply.js';
+import type { LongOperation } from '../tenant.js';
+
+export const operationRoutes = [
+  route('syncSqlEndpoint', 'POST', `${workspacePath}/sqlEndpoints/{endpoint}/refreshMetadata`, syncSqlEndpoint),
+  route('getNotebookDefinition', 'POST', `${workspacePath}/notebooks/{item}/getDefinition`, getNotebookDefinition),
+  route('getOperation', 'GET', '/v1/operations/{operation}', getOperation),
+  route('getOperationResult', 'GET', '/v1/operations/{operation}/result', getOperationResult),
+];
+
+const syncRequest = z.strictObject({
+  timeout: z
+    .strictObject({ value: z.number().positive(), timeUnit: z.enum(['Seconds', 'Minutes', 'Hours', 'Days']) })
+    .optional(),
+  recreateTables: z.boolean().optional(),
+});
+
+function syncSqlEndpoint(exchange: Exchange): Reply {
+  const item = exchange.item('Lakehouse');
+  exchange.body(syncRequest);
+  const { durationMs = exchange.settings.jobMs, failedTables = [], fail, immediate } = item.nextSync();
+  const createdAt = Date.now();
+  const endsAt = immediate ? createdAt : createdAt + durationMs;
+  const time = (at: number): string => new Date(exchange.shown(at)).toISOString();
+  const result = (): object => ({
+    value: [...new Set([...item.tables, ...failedTables])].map((tableName) => ({
+      tableName,
+      startDateTime: time(createdAt),
+      endDateTime: time(endsAt),
+      ...(failedTables.includes(tableName)
+        ? {
+            status: 'Failure',
+            lastSuccessfulSyncDateTime: time(createdAt - 3_600_000),
+            error: { errorCode: 'TableSyncFailed', message: `The table ${tableName} could not be synced` },
+          }
+        : { status: 'Success', lastSuccessfulSyncDateTime: time(endsAt) }),
+    })),
+  });
+  if (!immediate) return begin(exchange, { item, createdAt, endsAt, failure: fail, result });
+  return fail ? { status: 400, body: failureBody(fail, exchange.requestId) } : { status: 200, body: result() };
+}
+
+function getNotebookDefinition(exchange: Exchange): Reply {
+  const item = exchange.item('Notebook');
+  if ((exchange.call.query.format ?? 'fabricGitSource').toLowerCase() !== 'fabricgitsource') {
+    throw new Refusal(400, 'InvalidRequest', 'The emulator serves notebooks only as fabricGitSource');
+  }
+  const payload = Buffer.from(item.source).toString('base64');
+  const parts = [{ path: 'notebook-content.py', payload, payloadType: 'InlineBase64' }];
+  const now = Date.now();
+  return begin(exchange, { item, createdAt: now, endsAt: now, result: () => ({ definition: { parts } }) });
+}
+
+function begin({ tenant, origin, settings }: Exchange, operation: Omit<LongOperation, 'id'>): Reply {
+  const id = randomUUID();
+  tenant.operations.set(id, { id, ...operation });
+  const location = `${origin}/v1/operations/${id}`;
+  return { status: 202, headers: { location, 'x-ms-operation-id': id, 'retry-after': settings.retryAfterSeconds } };
+}
+
+function getOperation(exchange: Exchange): Reply {
+  const { id, createdAt, endsAt, failure } = operationOf(exchange);
+  const now = Date.now();
+  const location = `${exchange.origin}/v1/operations/${id}`;
+  const reply = (state: object, headers: Reply['headers']): Reply => ({
+    status: 200,
+    headers: { 'x-ms-operation-id': id, ...headers },
+    body: {
+      createdTimeUtc: fabricTime(exchange.shown(createdAt)),
+      lastUpdatedTimeUtc: fabricTime(exchange.shown(Math.min(now, endsAt))),
+      ...state,
+    },
+  });
+  if (now < endsAt) return reply({ status: 'Running' }, { location, ...exchange.pollHeaders() });
+  if (failure) return reply({ status: 'Failed', error: failureBody(failure, id) }, {});
+  return reply({ status: 'Succeeded', percentComplete: 100 }, { location: `${location}/result` });
+}
+
+function getOperationResult(exchange: Exchange): Reply {
+  const { endsAt, failure, result } = operationOf(exchange);
+  if (Date.now() < endsAt || failure) throw new Refusal(400, 'OperationHasNoResult', 'The operation has no result');
+  return { status: 200, body: result() };
+}
+
+function operationOf({ tenant, params }: Exchange): LongOperation {
+  const operation = tenant.operations.get(params.operation ?? '');
+  if (!operation) throw new Refusal(404, 'OperationNotFound', 'The requested operation was not found');
+  return operation;
+}
