@@ -58,7 +58,7 @@ const faultShape = z
     until: z.custom((value) => typeof Object(value).then === 'function', 'Expected a promise').optional(),
     run: callback,
   })
-  .refine(({ reply, drop, hang, until, run }) => reply || drop || hang || until || run, {
+  .refine(({ reply, drop, hang, until, run }) => Boolean(reply || drop || hang || until || run), {
     error: 'Give it something to do: reply, drop, hang, until or run',
   });
 

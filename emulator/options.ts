@@ -8,7 +8,9 @@ const msOrForever = z.union([ms, z.literal(Number.POSITIVE_INFINITY)]);
 /** A list in which a bare name stands for `{ name }`. */
 function named<Shape extends z.ZodRawShape>(shape: Shape) {
   const full = z.strictObject({ name, id: id.optional(), ...shape });
-  return z.array(z.union([name.transform((text) => full.parse({ name: text })), full])).default([]);
+  const expand = (entry: string | z.input<typeof full>): unknown =>
+    typeof entry === 'string' ? { name: entry } : entry;
+  return z.array(z.preprocess(expand, full)).default([]);
 }
 
 export const workspaceContents = z.strictObject({

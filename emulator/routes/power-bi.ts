@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Exchange, route } from '../exchange.js';
 import type { Job } from '../job.js';
-import { failureBody, Refusal, type Reply } from '../reply.js';
+import { fabricTime, failureBody, Refusal, type Reply } from '../reply.js';
 
 const refreshes = '/v1\\.0/myorg/groups/{workspace}/datasets/{item}/refreshes';
 const refreshesListed = 60;
@@ -45,7 +45,7 @@ function listRefreshes(exchange: Exchange): Reply {
     return {
       requestId: job.id,
       refreshType: refreshTypeOf(job),
-      ...progressOf(exchange, job, now),
+      ...progressOf(job, now, (at) => new Date(exchange.shown(at)).toISOString()),
       ...(error && {
         serviceExceptionJson: JSON.stringify({ errorCode: error.errorCode, errorDescription: error.message }),
       }),
@@ -61,7 +61,8 @@ function getRefresh(exchange: Exchange): Reply {
   const error = failure && failureBody(failure, job.id);
   const body = {
     type: job.executionData?.type ?? 'Automatic',
-    ...progressOf(exchange, job, now),
+    // Unlike the history, the details give times with no Z.
+    ...progressOf(job, now, (at) => fabricTime(exchange.shown(at))),
     ...(error && { messages: [{ code: error.errorCode, message: error.message, type: 'Error' }] }),
   };
   return endedAt === undefined ? { status: 202, headers: exchange.pollHeaders(), body } : { status: 200, body };
@@ -75,9 +76,8 @@ function cancelRefresh(exchange: Exchange): Reply {
   return { status: 200 };
 }
 
-function progressOf(exchange: Exchange, job: Job, now: number): object {
+function progressOf(job: Job, now: number, time: (at: number) => string): object {
   const { status, shownStartAt, endedAt } = job.stateAt(now);
-  const time = (at: number): string => new Date(exchange.shown(at)).toISOString();
   return {
     startTime: time(shownStartAt),
     ...(endedAt !== undefined && { endTime: time(endedAt) }),
