@@ -1,10 +1,7 @@
 export const operations = [
   'listWorkspaces',
-  'getWorkspace',
   'listItems',
-  'getItem',
   'getLakehouse',
-  'getNotebookDefinition',
   'startJob',
   'getJob',
   'listJobs',

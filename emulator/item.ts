@@ -65,7 +65,6 @@ export class Item implements EmulatedItem {
   readonly schedules: EmulatedSchedule[] = [];
   readonly sqlEndpointId = randomUUID();
   readonly tables: readonly string[];
-  readonly source: string;
   readonly #settings: Settings;
   readonly #onJob: (job: Job) => void;
   readonly #script: JobPlan[] = [];
@@ -73,7 +72,7 @@ export class Item implements EmulatedItem {
   #always: JobPlan = {};
 
   constructor(
-    about: { id?: string; workspaceId: string; name: string; type: ItemType; tables?: string[]; source?: string },
+    about: { id?: string; workspaceId: string; name: string; type: ItemType; tables?: string[] },
     settings: Settings,
     onJob: (job: Job) => void,
   ) {
@@ -82,7 +81,6 @@ export class Item implements EmulatedItem {
     this.name = about.name;
     this.type = about.type;
     this.tables = about.tables ?? [];
-    this.source = about.source ?? '';
     this.#settings = settings;
     this.#onJob = onJob;
   }

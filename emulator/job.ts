@@ -1,12 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { checked, type Failure, failure, type JobPlan, type Settings } from './options.js';
 
-export interface JobParameter {
-  name: string;
-  type: string;
-  value: unknown;
-}
-
 /** A Fabric job or a Power BI refresh. Times are epoch milliseconds of the real clock, whatever `clockOffsetMs` is. */
 export interface EmulatedJob {
   readonly id: string;
@@ -18,8 +12,8 @@ export interface EmulatedJob {
   /** It began during another refresh, and so did nothing. */
   readonly dropped: boolean;
   readonly definitionId?: string;
-  /** As the start call sent them. */
-  readonly parameters?: readonly JobParameter[];
+  /** Values by name, whichever way the start call sent them. */
+  readonly parameters?: Readonly<Record<string, unknown>>;
   /** As the start call sent it; for Power BI, the whole body. */
   readonly executionData?: Readonly<Record<string, unknown>>;
   /** As of now, in Fabric's words. */
@@ -61,7 +55,7 @@ export class Job implements EmulatedJob {
   readonly invokeType: string;
   readonly byApi: boolean;
   readonly definitionId?: string;
-  readonly parameters?: readonly JobParameter[];
+  readonly parameters?: Readonly<Record<string, unknown>>;
   readonly executionData?: Readonly<Record<string, unknown>>;
   readonly rootActivityId: string;
   readonly createdAt: number;

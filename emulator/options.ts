@@ -21,10 +21,7 @@ export const workspaceContents = z.strictObject({
     /** What a SQL endpoint sync reports on. */
     tables: z.array(name).default([]),
   }),
-  notebooks: named({
-    /** The text of `notebook-content.py`. */
-    source: z.string().default('# Fabric notebook source\n'),
-  }),
+  notebooks: named({}),
   pipelines: named({}),
   semanticModels: named({}),
   environments: named({}),

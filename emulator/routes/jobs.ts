@@ -42,7 +42,12 @@ const parameterType = z.enum([
   'Automatic',
 ]);
 const startRequest = z.strictObject({
-  executionData: z.looseObject({ mlvExecutionDefinitionId: z.guid().optional() }).optional(),
+  executionData: z
+    .looseObject({
+      mlvExecutionDefinitionId: z.guid().optional(),
+      parameters: z.record(z.string(), z.unknown()).optional(),
+    })
+    .optional(),
   parameters: z.array(z.strictObject({ name: z.string().min(1), type: parameterType, value: z.json() })).optional(),
 });
 
@@ -70,7 +75,9 @@ function startJob(exchange: Exchange): Reply {
     byApi: true,
     rootActivityId: exchange.requestId,
     definitionId: wanted === undefined ? undefined : definitionIn(item, wanted).id,
-    parameters,
+    parameters: parameters
+      ? Object.fromEntries(parameters.map(({ name, value }) => [name, value]))
+      : executionData?.parameters,
     executionData,
   });
   call.jobId = job.id;

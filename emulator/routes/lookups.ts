@@ -1,4 +1,4 @@
-import { collectionPath, collectionTypes, type Exchange, itemPath, route, workspacePath } from '../exchange.js';
+import { collectionPath, collectionTypes, type Exchange, route, workspacePath } from '../exchange.js';
 import type { Item } from '../item.js';
 import type { Reply } from '../reply.js';
 import type { Workspace } from '../tenant.js';
@@ -7,16 +7,11 @@ export const lookupRoutes = [
   route('listWorkspaces', 'GET', '/v1/workspaces', (exchange) =>
     exchange.page([...exchange.tenant.workspaces.values()], (workspace) => workspaceBody(exchange, workspace)),
   ),
-  route('getWorkspace', 'GET', workspacePath, (exchange) => ({
-    status: 200,
-    body: { ...workspaceBody(exchange, exchange.workspace()), capacityAssignmentProgress: 'Completed' },
-  })),
   route('listItems', 'GET', collectionPath, listItems),
   route('getLakehouse', 'GET', `${workspacePath}/lakehouses/{item}`, (exchange) => ({
     status: 200,
     body: lakehouseBody(exchange.item('Lakehouse')),
   })),
-  route('getItem', 'GET', itemPath, (exchange) => ({ status: 200, body: itemBody(exchange.item()) })),
 ];
 
 function listItems(exchange: Exchange): Reply {

@@ -6,7 +6,6 @@ import type { LongOperation } from '../tenant.js';
 
 export const operationRoutes = [
   route('syncSqlEndpoint', 'POST', `${workspacePath}/sqlEndpoints/{endpoint}/refreshMetadata`, syncSqlEndpoint),
-  route('getNotebookDefinition', 'POST', `${workspacePath}/notebooks/{item}/getDefinition`, getNotebookDefinition),
   route('getOperation', 'GET', '/v1/operations/{operation}', getOperation),
   route('getOperationResult', 'GET', '/v1/operations/{operation}/result', getOperationResult),
 ];
@@ -41,17 +40,6 @@ function syncSqlEndpoint(exchange: Exchange): Reply {
   });
   if (!immediate) return begin(exchange, { item, createdAt, endsAt, failure: fail, result });
   return fail ? { status: 400, body: failureBody(fail, exchange.requestId) } : { status: 200, body: result() };
-}
-
-function getNotebookDefinition(exchange: Exchange): Reply {
-  const item = exchange.item('Notebook');
-  if ((exchange.call.query.format ?? 'fabricGitSource').toLowerCase() !== 'fabricgitsource') {
-    throw new Refusal(400, 'InvalidRequest', 'The emulator serves notebooks only as fabricGitSource');
-  }
-  const payload = Buffer.from(item.source).toString('base64');
-  const parts = [{ path: 'notebook-content.py', payload, payloadType: 'InlineBase64' }];
-  const now = Date.now();
-  return begin(exchange, { item, createdAt: now, endsAt: now, result: () => ({ definition: { parts } }) });
 }
 
 function begin({ tenant, origin, settings }: Exchange, operation: Omit<LongOperation, 'id'>): Reply {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { emulate, forever } from './support.js';
 
-describe('long-running operations', () => {
+describe('SQL endpoint syncs', () => {
   async function sync(plan) {
     const { fabric, call, pathOf } = await emulate({ jobMs: 0 });
     const gold = fabric.item('gold');
@@ -37,13 +37,6 @@ describe('long-running operations', () => {
   test('an immediate sync answers with its result', async () => {
     const { reply } = await sync({ immediate: true });
     expect(reply).toMatchObject({ status: 200, body: { value: [{ status: 'Success' }] } });
-  });
-
-  test("a notebook's source is the result of one", async () => {
-    const { call, pathOf } = await emulate();
-    const { headers } = await call('POST', `${pathOf('ingest', 'notebooks')}/getDefinition`);
-    const [part] = (await call('GET', `${headers.location}/result`)).body.definition.parts;
-    expect(Buffer.from(part.payload, 'base64').toString()).toBe('print("é")');
   });
 });
 

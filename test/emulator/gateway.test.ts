@@ -44,7 +44,7 @@ describe('lookups', () => {
     const other = fabric.addWorkspace('Empty').id;
     const paths = [
       `/workspaces/${unknownId}/items`,
-      `/workspaces/${other}/items/${fabric.item('gold').id}`,
+      `/workspaces/${other}/lakehouses/${fabric.item('gold').id}`,
       '/nothing',
     ];
     const codes = await Promise.all(paths.map(async (path) => (await call('GET', path)).body.errorCode));

@@ -46,12 +46,13 @@ describe('starting', () => {
     expect(JSON.stringify((await call('GET', headers.location)).body)).not.toContain(id);
   });
 
-  test('a notebook takes parameters and a refresh does not', async () => {
+  test('notebooks and pipelines take parameters, and a refresh does not', async () => {
     const { fabric, call, pathOf, start } = await emulate();
     const parameters = [{ name: 'season', type: 'Integer', value: 2024 }];
     await call('POST', `${pathOf('ingest')}/jobs/RunNotebook/instances`, { parameters });
+    await call('POST', `${pathOf('copy')}/jobs/Pipeline/instances`, { executionData: { parameters: { day: 'Mon' } } });
     expect((await start('gold', { parameters })).body.errorCode).toBe('FeatureNotAvailable');
-    expect(fabric.jobs).toMatchObject([{ parameters }]);
+    expect(fabric.jobs).toMatchObject([{ parameters: { season: 2024 } }, { parameters: { day: 'Mon' } }]);
   });
 });
 

@@ -7,7 +7,7 @@ export const unknownId = '99999999-9999-9999-9999-999999999999';
 const workspaces = {
   Sales: {
     lakehouses: [{ name: 'gold', definitions: ['Gold Chain'], tables: ['dbo.daily'] }, 'silver'],
-    notebooks: [{ name: 'ingest', source: 'print("é")' }],
+    notebooks: ['ingest'],
     pipelines: ['copy'],
     semanticModels: ['model'],
     environments: ['spark'],
