@@ -82,7 +82,8 @@ export class Reply {
     const text = this.#text.trim();
     if (text === '') return 'an empty body';
     if (text.startsWith('<') || this.#header('content-type')?.includes('html')) return 'an HTML page instead of JSON';
-    return quotable(text, 300);
+    // A success that is not JSON is mostly data that was cut short, which explains nothing.
+    return this.ok ? 'text that is not JSON' : quotable(text, 300);
   }
 
   #retryAfter(message?: string): number | undefined {

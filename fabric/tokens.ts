@@ -70,7 +70,7 @@ export class Tokens {
       if (!answer?.token) throw this.#noToken('CredentialUnavailable', 'the credential returned none');
       const token = wellFormed(answer.token);
       const { expiresOnTimestamp: expiresAt, refreshAfterTimestamp: suggested = expiresAt } = answer;
-      const renewAt = Math.min(suggested, expiresAt - RENEW_AHEAD_MS);
+      const renewAt = Math.max(Date.now() + MARGIN_MS, Math.min(suggested, expiresAt - RENEW_AHEAD_MS));
       this.#held.set(scope, { token, renewAt, usableUntil: expiresAt - MARGIN_MS });
       return token;
     });

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { DURATION_PATTERN, durationMs, isoTime } from '../../chain/duration.js';
 import { utcMs } from '../../fabric/fields.js';
 import { FabricError, type Schedule, type ScheduleInput } from '../../fabric/index.js';
@@ -114,7 +115,8 @@ function timeFrom(text: string | undefined): string | undefined {
   if (!match) return text;
   const [, date, time = '00:00', seconds = ':00', zone = ''] = match;
   const full = `${date}T${time}${seconds}${zone}`;
-  return zone.length > 1 && !Number.isNaN(utcMs(full)) ? wholeSeconds(utcMs(full)) : full;
+  // `Date` would roll 30 February over into March.
+  return zone.length > 1 && z.iso.datetime({ offset: true }).safeParse(full).success ? wholeSeconds(utcMs(full)) : full;
 }
 
 function wholeSeconds(epochMs: number): string {
