@@ -129,6 +129,6 @@ function verdict({ kind, code, status, retryAfterMs }: FabricError): { advice?: 
         return { advice, exitCode: ExitCode.failed };
       }
       if (status === 404) return { advice: 'Check the ids, and the workspace.', exitCode: ExitCode.badInput };
-      return { exitCode: status === undefined || status === 400 ? ExitCode.badInput : ExitCode.failed };
+      return { exitCode: code.startsWith('Invalid') ? ExitCode.badInput : ExitCode.failed };
   }
 }

@@ -37,7 +37,7 @@ function declareSchedules(group: Command): void {
     .argument(...which)
     .action(async (lakehouse, schedule, flags) => (await schedules()).get(lakehouse, schedule, flags));
   withScheduleFlags(
-    operation(group, 'create', 'create a schedule; unless told, in UTC, from in 5 minutes, for 5 years'),
+    operation(group, 'create', 'create a schedule; by default it is in UTC, begins in 5 minutes and lasts 5 years'),
   )
     .addOption(yes())
     .action(async (lakehouse, flags) => (await schedules()).create(lakehouse, flags));
@@ -61,7 +61,7 @@ function declareDefinitions(group: Command): void {
   operation(group, 'get', 'show a definition')
     .argument(...which)
     .action(async (lakehouse, definition, flags) => (await definitions()).get(lakehouse, definition, flags));
-  withDefinitionFlags(operation(group, 'create', 'create a definition; unless told, of every view'))
+  withDefinitionFlags(operation(group, 'create', 'create a definition; by default it covers every view'))
     .argument('<name>', 'what to call it')
     .action(async (lakehouse, name, flags) => (await definitions()).create(lakehouse, name, flags));
   withDefinitionFlags(operation(group, 'update', 'change a definition; what you leave out stays as it is'))
