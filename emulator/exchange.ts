@@ -89,6 +89,10 @@ export class Exchange {
     return epochMs + this.settings.clockOffsetMs;
   }
 
+  isoTime(epochMs: number): string {
+    return new Date(this.shown(epochMs)).toISOString();
+  }
+
   /** The address of something just created in the collection that was called. */
   locationOf(id: string): string {
     return `${this.origin}${this.call.path.replace(/\/$/, '')}/${id}`;

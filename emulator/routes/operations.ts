@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type Exchange, route, workspacePath } from '../exchange.js';
-import { fabricTime, failureBody, Refusal, type Reply } from '../reply.js';
+import { failureBody, Refusal, type Reply } from '../reply.js';
 import type { LongOperation } from '../tenant.js';
 
 export const operationRoutes = [
@@ -23,19 +23,18 @@ function syncSqlEndpoint(exchange: Exchange): Reply {
   const { durationMs = exchange.settings.jobMs, failedTables = [], fail, immediate } = item.nextSync();
   const createdAt = Date.now();
   const endsAt = immediate ? createdAt : createdAt + durationMs;
-  const time = (at: number): string => new Date(exchange.shown(at)).toISOString();
   const result = (): object => ({
     value: [...new Set([...item.tables, ...failedTables])].map((tableName) => ({
       tableName,
-      startDateTime: time(createdAt),
-      endDateTime: time(endsAt),
+      startDateTime: exchange.isoTime(createdAt),
+      endDateTime: exchange.isoTime(endsAt),
       ...(failedTables.includes(tableName)
         ? {
             status: 'Failure',
-            lastSuccessfulSyncDateTime: time(createdAt - 3_600_000),
+            lastSuccessfulSyncDateTime: exchange.isoTime(createdAt - 3_600_000),
             error: { errorCode: 'TableSyncFailed', message: `The table ${tableName} could not be synced` },
           }
-        : { status: 'Success', lastSuccessfulSyncDateTime: time(endsAt) }),
+        : { status: 'Success', lastSuccessfulSyncDateTime: exchange.isoTime(endsAt) }),
     })),
   });
   if (!immediate) return begin(exchange, { item, createdAt, endsAt, failure: fail, result });
@@ -57,8 +56,8 @@ function getOperation(exchange: Exchange): Reply {
     status: 200,
     headers: { 'x-ms-operation-id': id, ...headers },
     body: {
-      createdTimeUtc: fabricTime(exchange.shown(createdAt)),
-      lastUpdatedTimeUtc: fabricTime(exchange.shown(Math.min(now, endsAt))),
+      createdTimeUtc: exchange.isoTime(createdAt),
+      lastUpdatedTimeUtc: exchange.isoTime(Math.min(now, endsAt)),
       ...state,
     },
   });

@@ -45,7 +45,7 @@ function listRefreshes(exchange: Exchange): Reply {
     return {
       requestId: job.id,
       refreshType: refreshTypeOf(job),
-      ...progressOf(job, now, (at) => new Date(exchange.shown(at)).toISOString()),
+      ...progressOf(job, now, (at) => exchange.isoTime(at)),
       ...(error && {
         serviceExceptionJson: JSON.stringify({ errorCode: error.errorCode, errorDescription: error.message }),
       }),

@@ -36,9 +36,8 @@ export const disagreements: Record<string, (finding: Finding) => boolean> = {
     /^response.*\/(endTimeUtc|failureReason): type$/.test(text) && value === null,
 
   // The format date-time needs a zone. The swagger's own examples have none.
-  'times come without a zone': ({ text, value }) =>
-    /\/(createdDateTime|configuration\/(start|end)DateTime|createdTimeUtc|lastUpdatedTimeUtc): format$/.test(text) &&
-    zonelessTime.test(String(value)),
+  "a schedule's times come without a zone": ({ text, value }) =>
+    /\/(createdDateTime|configuration\/(start|end)DateTime): format$/.test(text) && zonelessTime.test(String(value)),
 
   // Users have reported this form. The swagger's errors are all flat.
   'an expired token can be a nested 403': ({ call, text }) =>
