@@ -1,0 +1,62 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { runCli } from '../test/support/cli.js';
+
+const VIEWS = 1000;
+const PER_NOTEBOOK = 10;
+const PER_LAKEHOUSE = 50;
+
+/** Times whole commands, start-up included, on 1,000 views in 100 notebooks and on files that must be refused. */
+export async function benchViews(): Promise<string[]> {
+  const cwd = await mkdtemp(join(tmpdir(), 'mlvchain-bench-'));
+  const lines: string[] = [];
+  const time = async (label: string, args: string[], exitCode = 0): Promise<string> => {
+    const start = performance.now();
+    const { code, stdout, stderr } = await runCli(args, { cwd });
+    if (code !== exitCode) throw new Error(`${label} ended with ${code}: ${stderr}`);
+    lines.push(`${label}: ${((performance.now() - start) / 1000).toFixed(1)} s`);
+    return stdout;
+  };
+  try {
+    for (let first = 0; first < VIEWS; first += PER_NOTEBOOK)
+      await writeFile(join(cwd, `n${first}.py`), notebook(first));
+    const { views } = JSON.parse(await time(`lineage, ${VIEWS} views`, ['lineage', '.', '--json', '--strict']));
+    if (views.length !== VIEWS) throw new Error(`Only ${views.length} views were found.`);
+    await writeFile(
+      join(cwd, 'chain.yaml'),
+      await time(`lineage --chain, ${VIEWS} views`, ['lineage', '.', '--chain']),
+    );
+    await time(`lineage --check, ${VIEWS} views`, ['lineage', '.', '--check', 'chain.yaml', '--strict']);
+    await time(`lint, ${VIEWS} views`, ['lint', '.']);
+    await writeFile(join(cwd, 'large.sql'), ' '.repeat(64 * 1024 * 1024));
+    await time('refusing a file of 64 MiB', ['lineage', 'large.sql'], 2);
+    await writeFile(join(cwd, 'deep.sql'), `CREATE MATERIALIZED LAKE VIEW v AS SELECT ${'('.repeat(100_000)}`);
+    await time('refusing 100,000 nested brackets', ['lineage', 'deep.sql'], 2);
+    return lines;
+  } finally {
+    await rm(cwd, { recursive: true });
+  }
+}
+
+function notebook(first: number): string {
+  const lakehouse = (index: number): string => `lh_${Math.floor(index / PER_LAKEHOUSE)}`;
+  const earlier = (index: number): string => (index < 0 ? 'raw.events' : `${lakehouse(index)}.dbo.v${index}`);
+  const marker = (label: string): string => `# ${label} ${'*'.repeat(20)}`;
+  const cells = Array.from({ length: PER_NOTEBOOK }, (_, offset) => first + offset).map((index) => {
+    const sql = `%%sql
+CREATE OR REPLACE MATERIALIZED LAKE VIEW dbo.v${index}
+(CONSTRAINT positive CHECK (amount > 0) ON MISMATCH DROP)
+(REFRESH_HINT pk UNIQUE (id, day))
+TBLPROPERTIES (delta.enableChangeDataFeed = true)
+AS
+WITH recent AS (SELECT id, day, amount FROM ${earlier(index - 1)} WHERE day >= DATE '2026-01-01')
+SELECT r.id, r.day, SUM(CASE WHEN o.amount IS NULL THEN r.amount ELSE r.amount * 1.2 END) AS amount, COUNT(*) AS n
+FROM recent r
+LEFT JOIN ${earlier(index - PER_LAKEHOUSE)} o ON o.id = r.id AND o.day = r.day
+GROUP BY r.id, r.day`;
+    return `${marker('CELL')}\n${sql.replace(/^/gm, '# MAGIC ')}`;
+  });
+  const metadata = { dependencies: { lakehouse: { default_lakehouse_name: lakehouse(first) } } };
+  return ['# Fabric notebook source', marker('METADATA'), `# META ${JSON.stringify(metadata)}`, ...cells].join('\n\n');
+}

@@ -1,0 +1,77 @@
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import type { Shortcut } from './source/lakehouse-item.js';
+
+export interface Lakehouse {
+  /** As first written. It is an id where no name is known. */
+  name: string;
+  /** Unique: the name, with the workspace before it if two workspaces have a lakehouse of this name. */
+  label: string;
+  workspace?: string;
+  workspaceIds: Set<string>;
+  /** By lower-case path. */
+  shortcuts: Map<string, Shortcut>;
+}
+
+/** A value for the files under `path`, or for all if there is none. */
+export interface ForPath {
+  path?: string;
+  value: string;
+}
+
+/** The value whose path is nearest above `file`. */
+export function valueFor(file: string, choices: readonly ForPath[]): string | undefined {
+  const holds = (path: string): boolean => {
+    const rest = relative(path, file);
+    return rest.split(sep)[0] !== '..' && !isAbsolute(rest);
+  };
+  const length = ({ path }: ForPath): number => (path === undefined ? 0 : resolve(path).length);
+  return choices
+    .filter(({ path }) => path === undefined || holds(path))
+    .sort((a, b) => length(a) - length(b))
+    .at(-1)?.value;
+}
+
+export function fold(name: string): string {
+  return name.normalize().toLowerCase();
+}
+
+/**
+ * The lakehouses that the files speak of. Ids differ between a team's workspaces and between git and Fabric, so a
+ * lakehouse is known by its name. Only workspaces that are named tell two of one name apart.
+ */
+export class Lakehouses {
+  readonly #byName = new Map<string, Lakehouse[]>();
+  readonly #byId = new Map<string, Lakehouse>();
+
+  /** Every pair of workspace and name must be declared before the first call of `named`. */
+  declare(name: string, workspace: string | undefined): Lakehouse {
+    const namesakes = this.#byName.get(fold(name)) ?? [];
+    const known = namesakes.find((other) => fold(other.workspace ?? '') === fold(workspace ?? ''));
+    if (known) return known;
+    const lakehouse: Lakehouse = { name, label: name, workspace, workspaceIds: new Set(), shortcuts: new Map() };
+    for (const other of namesakes) {
+      for (const each of [other, lakehouse]) each.label = `${each.workspace}/${each.name}`;
+    }
+    this.#byName.set(fold(name), [...namesakes, lakehouse]);
+    return lakehouse;
+  }
+
+  /** Undefined if several have this name and none is in `workspace`. */
+  named(name: string, workspace: string | undefined): Lakehouse | undefined {
+    const [only, ...others] = this.#byName.get(fold(name)) ?? [this.declare(name, undefined)];
+    if (others.length === 0) return only;
+    return [only, ...others].find((other) => fold(other?.workspace ?? '') === fold(workspace ?? ''));
+  }
+
+  has(name: string): boolean {
+    return this.#byName.has(fold(name));
+  }
+
+  addId(id: string | undefined, lakehouse: Lakehouse | undefined): void {
+    if (id && lakehouse && !this.#byId.has(fold(id))) this.#byId.set(fold(id), lakehouse);
+  }
+
+  withId(id: string): Lakehouse | undefined {
+    return this.#byId.get(fold(id));
+  }
+}

@@ -1,0 +1,60 @@
+import type { Chain, LakehouseStep } from '../../chain/chain.js';
+import { isId } from '../../chain/names.js';
+import { fold, type Lakehouse, type Lakehouses } from '../lakehouses.js';
+import { localName } from '../placement.js';
+import type { View } from '../project.js';
+
+export type NamedStep = LakehouseStep & { name: string };
+
+/** Which steps of a chain refresh which lakehouses and views. */
+export class Coverage {
+  readonly steps: NamedStep[];
+  readonly #lakehouses: Lakehouses;
+  readonly #matched = new Map<Lakehouse, NamedStep[]>();
+
+  constructor(chain: Chain, lakehouses: Lakehouses) {
+    this.steps = Object.entries(chain.steps).flatMap(([name, step]) =>
+      'lakehouse' in step ? [{ ...step, name }] : [],
+    );
+    this.#lakehouses = lakehouses;
+  }
+
+  /** Steps that give their lakehouse by an id that the files do not hold, so that it could be any. */
+  get anonymous(): NamedStep[] {
+    const known = (id: string): boolean => this.#lakehouses.has(id) || this.#lakehouses.withId(id) !== undefined;
+    return this.steps.filter(({ lakehouse }) => isId(lakehouse) && !known(lakehouse));
+  }
+
+  ofLakehouse(lakehouse: Lakehouse): NamedStep[] {
+    const steps = this.#matched.get(lakehouse) ?? this.#match(lakehouse);
+    this.#matched.set(lakehouse, steps);
+    return steps;
+  }
+
+  /** A step with a saved definition is taken to cover the view, since only Fabric knows what it selects. */
+  ofView({ lakehouse, name, table }: View): NamedStep[] {
+    const wanted = fold(localName(table));
+    return (lakehouse ? this.ofLakehouse(lakehouse) : []).filter(
+      ({ views }) => !views || name === undefined || views.some((view) => fold(view) === wanted),
+    );
+  }
+
+  /** Whether steps name such a lakehouse, but in workspaces that cannot be matched with this one's. */
+  isAmbiguous(lakehouse: Lakehouse): boolean {
+    return this.ofLakehouse(lakehouse).length === 0 && this.#namesakes(lakehouse).length > 0;
+  }
+
+  #namesakes({ name }: Lakehouse): NamedStep[] {
+    return this.steps.filter((step) => fold(step.lakehouse) === fold(name));
+  }
+
+  // Workspaces' names change from target to target, so they are compared only where the lakehouse's is not enough.
+  #match(lakehouse: Lakehouse): NamedStep[] {
+    const byId = this.steps.filter((step) => this.#lakehouses.withId(step.lakehouse) === lakehouse);
+    const named = this.#namesakes(lakehouse);
+    const unique = lakehouse.label === lakehouse.name && new Set(named.map((step) => fold(step.workspace))).size === 1;
+    const inWorkspace = ({ workspace }: NamedStep): boolean =>
+      fold(workspace) === fold(lakehouse.workspace ?? '') || lakehouse.workspaceIds.has(workspace);
+    return [...byId, ...named.filter((step) => unique || inWorkspace(step))];
+  }
+}

@@ -1,0 +1,81 @@
+import { inOrder } from '../../chain/graph.js';
+import { isId } from '../../chain/names.js';
+import { counted } from '../../chain/text.js';
+import { fold, type Lakehouse } from '../lakehouses.js';
+import { placeText } from '../place.js';
+import { localName } from '../placement.js';
+import type { Project, Source, View } from '../project.js';
+
+/** What `lineage --json` prints. Null stands for unknown. */
+export interface Lineage {
+  views: { name: string | null; lakehouse: string | null; file: string; line: number; reads: string[] | null }[];
+  lakehouses: Record<string, string[]>;
+}
+
+export function lineageOf(project: Project): Lineage {
+  return {
+    views: project.views.map((view) => ({
+      name: view.name ?? null,
+      lakehouse: view.lakehouse?.label ?? null,
+      file: view.at.file,
+      line: view.at.line,
+      reads: view.gaps.length > 0 ? null : once(view.query.reads.map(({ parts }) => parts.join('.'))),
+    })),
+    lakehouses: Object.fromEntries(lakehouseGraph(project)),
+  };
+}
+
+/** By label, the other lakehouses that each one's views read, upstream ones first. */
+export function lakehouseGraph({ views }: Project): Map<string, string[]> {
+  const withViews = new Set(views.map(({ lakehouse }) => lakehouse));
+  // An id that nothing names may be any kind of item. It is reported as unknown instead.
+  const shown = (lakehouse?: Lakehouse): lakehouse is Lakehouse =>
+    lakehouse !== undefined && (withViews.has(lakehouse) || !isId(lakehouse.name));
+  const upstream = new Map<string, Set<string>>();
+  for (const { lakehouse, sources } of views) {
+    const others = sources.map(({ table }) => table.lakehouse).filter(shown);
+    for (const { label } of [...others, lakehouse].filter(shown)) upstream.set(label, upstream.get(label) ?? new Set());
+    for (const other of others) if (lakehouse && other !== lakehouse) upstream.get(lakehouse.label)?.add(other.label);
+  }
+  const graph = new Map([...upstream.keys()].sort().map((label) => [label, [...(upstream.get(label) ?? [])].sort()]));
+  return new Map([...new Set([...inOrder(graph), ...graph.keys()])].map((label) => [label, graph.get(label) ?? []]));
+}
+
+export function lineageText(project: Project): string[] {
+  const graph = lakehouseGraph(project);
+  const section = (heading: string, label: string | undefined): string[] => {
+    const views = project.views.filter(({ lakehouse }) => lakehouse?.label === label);
+    if (views.length === 0) return label === undefined ? [] : [`${heading} (no views found)`, ''];
+    return [heading, ...views.flatMap(viewLines), ''];
+  };
+  return [
+    ...[...graph].flatMap(([label, upstream]) =>
+      section(upstream.length > 0 ? `${label} <- ${upstream.join(', ')}` : label, label),
+    ),
+    ...section('In an unknown lakehouse', undefined),
+    `${counted(project.views.length, 'view')} and ${counted(graph.size, 'lakehouse')}.`,
+  ];
+}
+
+function viewLines(view: View): string[] {
+  const sources = [...once(view.sources.map(sourceText)), ...(view.gaps.length > 0 ? ['(unknown)'] : [])];
+  return [
+    `  ${view.title}  ${placeText(view.at)}${view.definition.frozen ? '  (frozen cell)' : ''}`,
+    ...(sources.length > 0 ? sources.map((source) => `    <- ${source}`) : ['    reads no table']),
+  ];
+}
+
+function sourceText({ read, table }: Source): string {
+  const written = read.parts.join('.');
+  const real = table.lakehouse ? `${table.lakehouse.label}.${localName(table)}` : localName(table);
+  if (table.viaShortcut) return `${written} (shortcut to ${table.external ? 'an outside source' : real})`;
+  const indirect = !read.storage && fold(read.parts.at(-1) ?? '') !== fold(table.path.at(-1) ?? '');
+  return indirect ? `${written} (which reads ${real})` : written;
+}
+
+/** Without repeats in any letter case, each in its first spelling. */
+function once(names: readonly string[]): string[] {
+  const spellings = new Map<string, string>();
+  for (const name of names) if (!spellings.has(fold(name))) spellings.set(fold(name), name);
+  return [...spellings.values()];
+}

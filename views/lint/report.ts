@@ -1,0 +1,61 @@
+import { counted } from '../../chain/text.js';
+import { viewText } from '../lineage/needs.js';
+import { placeText } from '../place.js';
+import type { View } from '../project.js';
+import { type Finding, RULES } from './finding.js';
+import { countOf, type Lint } from './lint.js';
+import type { Refresh } from './refresh.js';
+
+const VERDICTS: Record<Refresh, string> = {
+  incremental: 'can refresh incrementally',
+  conditional: 'can refresh incrementally, on conditions',
+  full: 'refreshes in full',
+  files: 'ingests files',
+  unknown: 'unknown',
+};
+
+export function lintDocument({ refreshes, findings }: Lint) {
+  return {
+    views: [...refreshes].map(([{ name, lakehouse, at }, refresh]) => ({
+      name: name ?? null,
+      lakehouse: lakehouse?.label ?? null,
+      ...at,
+      refresh,
+    })),
+    findings: findings.map(({ rule, view, at, message, fix }) => ({
+      rule,
+      severity: RULES[rule],
+      view: view?.name ?? null,
+      ...at,
+      message,
+      fix,
+    })),
+  };
+}
+
+export function lintText(result: Lint): string[] {
+  const byView = new Map<View | undefined, Finding[]>();
+  for (const finding of result.findings) byView.set(finding.view, [...(byView.get(finding.view) ?? []), finding]);
+  const section = (heading: string, view: View | undefined): string[] => [
+    heading,
+    ...(byView.get(view) ?? []).flatMap(({ rule, at, message, fix }) => [
+      `  ${placeText(at)}: ${RULES[rule]} ${rule}: ${message}`,
+      `    Fix: ${fix}`,
+    ]),
+  ];
+  const verdicts = new Set(result.refreshes.values());
+  const counts = (['error', 'warning', 'note'] as const).map((severity) =>
+    counted(countOf(result, severity), severity),
+  );
+  return [
+    ...[...result.refreshes].flatMap(([view, refresh]) => section(`${viewText(view)}: ${VERDICTS[refresh]}`, view)),
+    ...(byView.has(undefined) ? section('Outside the views:', undefined) : []),
+    '',
+    `${counted(result.refreshes.size, 'view')}: ${counts.join(', ')}.`,
+    ...(verdicts.has('incremental') || verdicts.has('conditional')
+      ? [
+          'An incremental refresh also needs change data feed on every source table, and only appends unless there is a hint.',
+        ]
+      : []),
+  ];
+}

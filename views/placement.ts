@@ -1,0 +1,116 @@
+import { isId } from '../chain/names.js';
+import { fold, type Lakehouse, type Lakehouses } from './lakehouses.js';
+import { isTemplated, type Read, type ScopedName } from './script.js';
+import { segments } from './source/lakehouse-item.js';
+
+/** Where a table, or a folder of files, really is. */
+export interface Table {
+  /** Undefined if it is not known, or if `external` is set. */
+  lakehouse?: Lakehouse;
+  /** Such as Tables/dbo/orders. */
+  path: string[];
+  /** Equal for two names of one table. */
+  key: string;
+  /** It is outside every lakehouse, so no view can be behind it. */
+  external?: boolean;
+  viaShortcut?: boolean;
+  /** Why the lakehouse is not known, or not certain. */
+  doubt?: string;
+}
+
+/** What completes the short names in a file. */
+export interface Home {
+  lakehouse?: Lakehouse;
+  workspace?: string;
+  workspaceIsNamed?: boolean;
+  /** Why `lakehouse` is undefined, if it is. */
+  doubt?: string;
+}
+
+const ONELAKE = /^(?:abfss:\/\/([^@/]+)@[^/]*onelake[^/]*|https:\/\/[^/]*onelake[^/]*\/([^/]+))\/([^/]+)(.*)$/i;
+
+/** The parts of a name, with those that an earlier USE stands for. */
+export function fullParts({ parts, using }: Pick<ScopedName, 'parts' | 'using'>): string[] {
+  const schema = using.length > 0 ? using : ['dbo'];
+  return [...schema.slice(0, Math.max(0, schema.length + 1 - parts.length)), ...parts];
+}
+
+export function ambiguity(name: string): string {
+  return `several workspaces have a lakehouse ${name}; say where this file is with --workspace PATH=NAME`;
+}
+
+/** Where a name points, before any shortcut. */
+export function tableNamed(name: Pick<ScopedName, 'parts' | 'using'>, home: Home, lakehouses: Lakehouses): Table {
+  const [table = '', schema = '', item, workspace, extra] = fullParts(name).reverse();
+  const path = ['Tables', schema, table];
+  if (item === undefined) return tableAt(home.lakehouse, path, home.doubt);
+  if (extra !== undefined) return tableAt(undefined, path, 'a name has at most four parts');
+  if (isTemplated(item)) return tableAt(undefined, path, 'that is filled in at run time');
+  return tableAt(lakehouses.named(item, workspace ?? home.workspace), path, ambiguity(item));
+}
+
+export function tableRead(read: Read, using: string[], home: Home, lakehouses: Lakehouses): Table {
+  const start = read.storage
+    ? tableAtPath(read.storage.path, home, lakehouses)
+    : tableNamed({ parts: read.parts, using }, home, lakehouses);
+  return followShortcuts(start, lakehouses);
+}
+
+function tableAtPath(url: string, home: Home, lakehouses: Lakehouses): Table {
+  const [, container, folder, item, rest = ''] = ONELAKE.exec(url) ?? [];
+  if (item === undefined) {
+    if (url.includes('://')) return { path: [url], key: url, external: true };
+    return tableAt(home.lakehouse, segments(url.replace(/^\/lakehouse\/default\//, '')), home.doubt);
+  }
+  if (isId(item)) return tableAtId(item, segments(rest), lakehouses);
+  const name = /^(.*)\.lakehouse$/i.exec(item)?.[1];
+  if (name === undefined) return { path: [url], key: url, external: true };
+  return tableAt(lakehouses.named(name, container ?? folder), segments(rest), ambiguity(name));
+}
+
+function tableAtId(id: string, path: string[], lakehouses: Lakehouses): Table {
+  const known = lakehouses.withId(id);
+  if (known) return tableAt(known, path);
+  const doubt = `it leads to the item ${id}, which these files do not name; if that is a lakehouse, add --id ${id}=NAME`;
+  return { ...tableAt(lakehouses.named(id, undefined), path), doubt };
+}
+
+function followShortcuts(start: Table, lakehouses: Lakehouses): Table {
+  let table = start;
+  // A shortcut into itself makes the path longer each time, so a set of visited tables would not end the loop.
+  for (let hops = 0; hops < 20; hops++) {
+    const found = shortcutAbove(table);
+    if (!found) return table;
+    if (!found.target) return { path: table.path, key: table.key, external: true, viaShortcut: true };
+    table = { ...tableAtId(found.target.itemId, [...found.target.path, ...found.rest], lakehouses), viaShortcut: true };
+  }
+  return tableAt(undefined, start.path, 'its shortcuts form a loop');
+}
+
+/** The shortcut that is this table, or its schema, or a folder above it. */
+function shortcutAbove({ lakehouse, path }: Table) {
+  // A lakehouse without schemas keeps its tables right under Tables.
+  const spellings = fold(path[1] ?? '') === 'dbo' ? [path, path.toSpliced(1, 1)] : [path];
+  for (const spelling of spellings) {
+    for (let length = spelling.length; length > 1; length--) {
+      const shortcut = lakehouse?.shortcuts.get(fold(spelling.slice(0, length).join('/')));
+      if (shortcut) return { target: shortcut.target, rest: spelling.slice(length) };
+    }
+  }
+  return undefined;
+}
+
+function tableAt(lakehouse: Lakehouse | undefined, written: string[], doubt?: string): Table {
+  const path = isTable(written) && written.length === 2 ? written.toSpliced(1, 0, 'dbo') : written;
+  const key = JSON.stringify([lakehouse?.label, ...path].map((part) => fold(part ?? '')));
+  return { lakehouse, path, key, doubt: lakehouse ? undefined : doubt };
+}
+
+export function isTable(path: readonly string[]): boolean {
+  return fold(path[0] ?? '') === 'tables';
+}
+
+/** Such as dbo.orders, or Files/raw for a folder. */
+export function localName({ path }: Table): string {
+  return isTable(path) ? path.slice(1).join('.') : path.join('/');
+}

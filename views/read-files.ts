@@ -1,0 +1,68 @@
+import { type Gap, Refusal } from './place.js';
+import { readScript } from './read-script.js';
+import type { Definition, PlainView, Script } from './script.js';
+import { findFiles, readText } from './source/files.js';
+import { type LakehouseItem, readLakehouseItem } from './source/lakehouse-item.js';
+import { SqlParser } from './sql/parser.js';
+import { analyzeQuery, type Query, unknownQuery } from './sql/query.js';
+
+export interface ReadFiles {
+  scripts: Script[];
+  items: (LakehouseItem & { folder: string })[];
+  queries: Map<Definition | PlainView, Query>;
+  /** One line for each file that was not read. */
+  refusals: string[];
+}
+
+/** Reads and parses every file. One that is refused does not stop the others. */
+export async function readFiles(paths: readonly string[], exclude: readonly string[]): Promise<ReadFiles> {
+  const { sources, lakehouseFolders } = await findFiles(paths, exclude);
+  const files: ReadFiles = { scripts: [], items: [], queries: new Map(), refusals: [] };
+  const unlessRefused = (work: Promise<unknown>): Promise<unknown> =>
+    work.catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      files.refusals.push(error.message);
+    });
+  for (const folder of lakehouseFolders) {
+    await unlessRefused(readLakehouseItem(folder).then((item) => files.items.push({ ...item, folder })));
+  }
+  const parser = new SqlParser();
+  try {
+    for (const file of sources) await unlessRefused(addScript(file, files, parser));
+  } finally {
+    await parser.close();
+  }
+  return files;
+}
+
+async function addScript(file: string, { scripts, queries }: ReadFiles, parser: SqlParser): Promise<void> {
+  const script = scriptOf(file, await readText(file));
+  for (const definition of script.definitions) queries.set(definition, await queryOf(definition, parser));
+  for (const view of script.plainViews) {
+    const { at, parts } = view.name;
+    const inPython: Gap = {
+      at,
+      message: `${parts.join('.')} is made from a DataFrame, whose sources are not followed`,
+    };
+    queries.set(view, view.query.length > 0 ? await analyzeQuery(view.query, at, parser) : unknownQuery([inPython]));
+  }
+  scripts.push(script);
+}
+
+function scriptOf(file: string, text: string): Script {
+  try {
+    return readScript(file, text);
+  } catch (error) {
+    // The Python and JSON parsers recurse, and have no limit of their own.
+    if (!(error instanceof RangeError)) throw error;
+    throw new Refusal(`${file}: The file is nested too deeply. Simplify it, or leave it out with --exclude.`);
+  }
+}
+
+async function queryOf(definition: Definition, parser: SqlParser): Promise<Query> {
+  const { kind, name, query, innerQueries, sources } = definition;
+  const own = kind === 'sql' && query.length > 0 ? await analyzeQuery(query, name.at, parser) : unknownQuery([]);
+  const parts = [sources, own];
+  for (const inner of innerQueries) parts.push(await analyzeQuery(inner, name.at, parser));
+  return { ...own, reads: parts.flatMap(({ reads }) => reads), gaps: parts.flatMap(({ gaps }) => gaps) };
+}

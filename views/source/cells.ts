@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import type { Place } from '../place.js';
+import type { DefaultLakehouse } from '../script.js';
+import { Passage, type Piece } from './passage.js';
+
+export interface Cell {
+  /** `run` pulls in another notebook; `configure` holds session settings as JSON. */
+  language: 'sql' | 'python' | 'run' | 'configure' | 'other';
+  code: Passage;
+  frozen: boolean;
+}
+
+export interface Notebook {
+  lakehouse: DefaultLakehouse;
+  cells: Cell[];
+}
+
+export const notebookDependencies = z
+  .object({
+    lakehouse: z
+      .object({
+        default_lakehouse: z.string().nullish(),
+        default_lakehouse_name: z.string().nullish(),
+        default_lakehouse_workspace_id: z.string().nullish(),
+      })
+      .nullish(),
+  })
+  .nullish();
+
+export function defaultLakehouse(dependencies: z.infer<typeof notebookDependencies>): DefaultLakehouse {
+  const lakehouse = dependencies?.lakehouse;
+  return {
+    name: lakehouse?.default_lakehouse_name || undefined,
+    id: realId(lakehouse?.default_lakehouse),
+    workspaceId: realId(lakehouse?.default_lakehouse_workspace_id),
+  };
+}
+
+/** Git sync writes an id of zeros for "this workspace". */
+export function realId(id: string | null | undefined): string | undefined {
+  return id && /[^0-]/.test(id) ? id.toLowerCase() : undefined;
+}
+
+const LANGUAGES = new Map<string, Cell['language']>([
+  ['sql', 'sql'],
+  ['sparksql', 'sql'],
+  ['python', 'python'],
+  ['pyspark', 'python'],
+  ['time', 'python'],
+  ['capture', 'python'],
+  ['configure', 'configure'],
+]);
+
+/** A magic on the cell's first line wins over the language that its metadata declares. */
+export function cellOf(lines: readonly Piece[], declared: string, frozen: boolean, origin: Place): Cell {
+  const first = lines.findIndex(({ text }) => text.trim() !== '');
+  const opening = lines[first]?.text ?? '';
+  const magic = /^\s*%%(\w+)(\s+-\w+)*/.exec(opening);
+  const code = lines.map((line, index) =>
+    magic && index === first ? { ...line, text: line.text.slice(magic[0].length) } : line,
+  );
+  const language = /^\s*%run\b/.test(opening) ? 'run' : LANGUAGES.get((magic?.[1] ?? declared).toLowerCase());
+  return { language: language ?? 'other', code: Passage.ofLines(code, origin), frozen };
+}
