@@ -81,7 +81,7 @@ export const chainSchema = mapping(
     schedule: mapping(
       {
         cron: text('a cron expression such as "0 2 * * *"').refine(
-          (cron) => /^(@\w+( \S+)?|\S+(\s+\S+){4,6})$/.test(cron),
+          (cron) => /^(@(hourly|daily|weekly|monthly|yearly)|[\d*][^\s#]*(\s+[^\s#]+){4,6})$/.test(cron),
           'A cron expression has five fields, such as "0 2 * * *".',
         ),
         timeZone: text('a time zone such as Europe/London')

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { VariableOptions } from '../chain/variables.js';
 
@@ -33,4 +34,18 @@ function addVariable(assignment: string, earlier: Record<string, string> = {}): 
   const at = assignment.indexOf('=');
   if (at < 1) throw new InvalidArgumentError('Write it as name=value.');
   return { ...earlier, [assignment.slice(0, at)]: assignment.slice(at + 1) };
+}
+
+export function withLocalFlag(command: Command): Command {
+  return command.option('--local', 'use an embedded Temporal server, with its state in ./.mlvchain');
+}
+
+/** Adds the argument and the flags that name a run. */
+export function withRunArgument(command: Command): Command {
+  return withLocalFlag(withChainFlags(command.argument('<run>', "a workflow id, a chain's name or a chain file")));
+}
+
+/** Tells a chain file from the name of one of the worker's chains. */
+export function isFileName(text: string): boolean {
+  return /[\\/]|\.(ya?ml|json)$/i.test(text) || statSync(text, { throwIfNoEntry: false })?.isFile() === true;
 }

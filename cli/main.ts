@@ -1,14 +1,25 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { CliError } from './exit.js';
+import { CommanderError } from 'commander';
+import { CliError, ExitCode } from './exit.js';
 import { tell } from './output.js';
+import { createProgram } from './program.js';
 
-const program = new Command('mlvchain');
+// Known by name, since importing their classes would load zod and Temporal for every command.
+const BAD_INPUT = ['InvalidChainError', 'SettingsError', 'RunConflictError', 'FabricError'];
+
+// A reader such as `head` may leave early.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
+  });
+}
 
 try {
-  await program.parseAsync();
+  await createProgram().parseAsync();
 } catch (error) {
-  if (!(error instanceof CliError)) throw error;
-  tell(...error.message.split('\n'));
-  process.exitCode = error.exitCode;
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? ExitCode.success : ExitCode.badInput;
+  else if (error instanceof CliError || (error instanceof Error && BAD_INPUT.includes(error.name))) {
+    tell(...error.message.split('\n'));
+    process.exitCode = error instanceof CliError ? error.exitCode : ExitCode.badInput;
+  } else throw error;
 }

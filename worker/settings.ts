@@ -11,9 +11,9 @@ export class SettingsError extends Error {
 }
 
 const url = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
-const count = (max: number): z.ZodType<number> => {
-  const error = `must be a whole number from 1 to ${max}`;
-  return z.coerce.number({ error }).int(error).min(1, error).max(max, error);
+const count = (min: number, max: number): z.ZodType<number> => {
+  const error = `must be a whole number from ${min} to ${max}`;
+  return z.coerce.number({ error }).int(error).min(min, error).max(max, error);
 };
 
 const schema = z.object({
@@ -27,7 +27,7 @@ const schema = z.object({
     .optional(),
   MLVCHAIN_WEBHOOK_URL: url.optional(),
   MLVCHAIN_UI_URL: url.optional(),
-  MLVCHAIN_METRICS_PORT: count(65_535).optional(),
+  MLVCHAIN_METRICS_PORT: count(1, 65_535).optional(),
   MLVCHAIN_METRICS_HOST: z.union([z.ipv4(), z.ipv6()], 'must be an IP address, such as 0.0.0.0').default('127.0.0.1'),
   MLVCHAIN_LOG_LEVEL: z
     .string()
@@ -42,7 +42,8 @@ const schema = z.object({
     .transform((token) => token.replace(/^Bearer\s+/i, ''))
     .refine((token) => /^[!-~]+$/.test(token), 'must be the token alone, on one line')
     .optional(),
-  FABRIC_REQUESTS_PER_MINUTE: count(1_000_000).default(150),
+  // A start needs two calls close together: the look and the start itself.
+  FABRIC_REQUESTS_PER_MINUTE: count(2, 1_000_000).default(150),
   FABRIC_REQUEST_TIMEOUT: z
     .string()
     .regex(DURATION_PATTERN, 'must be a duration with a unit, such as 20s')

@@ -1,0 +1,47 @@
+import type { NamedChains } from '../chain-file/chain-folder.js';
+import { FabricClient, type FabricClientOptions } from '../fabric/index.js';
+import type { SqlConnector } from '../fabric/sql/session.js';
+import { connectWithTedious } from '../fabric/sql/tedious.js';
+import { type DefinitionActivities, definitionActivities } from './definitions.js';
+import { type JobActivities, jobActivities } from './jobs.js';
+import { type PlanningActivities, planningActivities } from './planning.js';
+import { type SqlEndpointActivities, sqlEndpointActivities } from './sql-endpoint.js';
+import { type WebhookActivities, webhookActivities } from './webhook.js';
+
+export interface ActivityOptions extends FabricClientOptions {
+  /** This worker's budget of calls. Default 150. */
+  requestsPerMinute?: number;
+  /** Chains that a run can ask for by name: a folder, read afresh for each run, or the chains themselves. */
+  chains?: NamedChains;
+  /** The target for a run that names none, if its chain has targets. */
+  target?: string;
+  /** If given, the ids of the only workspaces that this worker will touch. */
+  workspaces?: readonly string[];
+  /** Receives the report of a run that needs attention. */
+  webhookUrl?: string;
+  /** Opens a SQL session for a quality gate. Default: tedious. */
+  sql?: SqlConnector;
+}
+
+/** For a worker to register. Only mlvchain's own workflows call them. */
+export type Activities = PlanningActivities &
+  DefinitionActivities &
+  JobActivities &
+  SqlEndpointActivities &
+  WebhookActivities;
+
+/** Make one set for a process: they share the token, the request budget and the pause after throttling. */
+export function createActivities(options: ActivityOptions = {}): Activities {
+  const { requestTimeoutMs = 20_000, requestsPerMinute = 150, chains, target } = options;
+  const access = {
+    fabric: new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute }),
+    workspaces: options.workspaces && new Set(options.workspaces.map((id) => id.toLowerCase())),
+  };
+  return {
+    ...planningActivities(access, { chains, target, requestTimeoutMs }),
+    ...definitionActivities(access),
+    ...jobActivities(access),
+    ...sqlEndpointActivities(access, options.sql ?? connectWithTedious),
+    ...webhookActivities(options.webhookUrl, options.dispatcher),
+  };
+}

@@ -1,0 +1,83 @@
+import { activityInfo } from '@temporalio/activity';
+import type { Answer } from '../chain/answer.js';
+import { type Job, type JobList, pastDurationsMs } from '../chain/job.js';
+import { median } from '../chain/pacing.js';
+import type { Item, Scope } from '../chain/resolved-step.js';
+import { cut } from '../chain/text.js';
+import type { JobInstance } from '../fabric/index.js';
+import { ask, type FabricAccess } from './ask.js';
+import { ADAPTERS, listJobs } from './kinds.js';
+
+export interface JobActivities {
+  mlvchainListJobs(item: Item, priority: 'look' | 'urgent'): Promise<Answer<JobList>>;
+  /** Sends nothing later than `withinMs` after it was scheduled. The value is the job's id. */
+  mlvchainStartJob(item: Item, launch: Omit<Scope, 'wanted'>, withinMs: number): Promise<Answer<string>>;
+  mlvchainGetJob(item: Item, jobId: string): Promise<Answer<Job>>;
+  mlvchainCancelJob(item: Item, jobId: string): Promise<Answer<null>>;
+  /** Each item's usual duration: null if it has no past, or else how long to wait before asking again. */
+  mlvchainRecallDurations(items: Item[]): Promise<({ usualMs: number | null } | { waitMs: number })[]>;
+}
+
+const RECALL_AGAIN_MS = 30_000;
+
+export function jobActivities(access: FabricAccess): JobActivities {
+  const { fabric } = access;
+  return {
+    mlvchainListJobs: (item, priority) =>
+      ask(access, item.workspaceId, async (call) => {
+        const { jobs, listedAt } = await listJobs(fabric, item, { ...call, priority });
+        return { value: { jobs: jobs.map((job) => forHistory(job, 0)), listedAt } };
+      }),
+
+    async mlvchainStartJob(item, launch, withinMs) {
+      // The activity's own timeout begins only when it reaches us, which in a stalled process can be much too late.
+      const leftMs = activityInfo().scheduledTimestampMs + withinMs - Date.now();
+      if (leftMs <= 0) {
+        const message = "The start reached the worker after its deadline. If this lasts, check the worker's clock";
+        return { kind: 'unavailable', problem: { code: 'StartTooLate', message }, sent: false };
+      }
+      const inTime = AbortSignal.timeout(leftMs);
+      return ask(access, item.workspaceId, async (call) => {
+        const signal = AbortSignal.any([call.signal, inTime]);
+        const { jobId, retryAfterMs } = await ADAPTERS[item.kind].start(fabric, item, launch, { signal });
+        return { value: jobId, retryAfterMs };
+      });
+    },
+
+    mlvchainGetJob: (item, jobId) =>
+      ask(access, item.workspaceId, async (call) => {
+        const api = ADAPTERS[item.kind].api(fabric);
+        const { job, retryAfterMs } = await api.get(item, jobId, { ...call, priority: 'poll' });
+        return { value: forHistory(job, 1000), retryAfterMs };
+      }),
+
+    mlvchainCancelJob: (item, jobId) =>
+      ask(access, item.workspaceId, async (call) => ({
+        value: null,
+        ...(await ADAPTERS[item.kind].api(fabric).cancel(item, jobId, call)),
+      })),
+
+    mlvchainRecallDurations: (items) =>
+      Promise.all(
+        items.map(async (item) => {
+          const answer = await ask(access, item.workspaceId, async (call) => {
+            const { jobs } = await listJobs(fabric, item, { ...call, priority: 'background' });
+            return { value: median(pastDurationsMs(jobs)) ?? null };
+          });
+          if (answer.kind === 'ok') return { usualMs: answer.value };
+          const later = answer.kind === 'throttled' || answer.kind === 'paced';
+          return later ? { waitMs: answer.retryAfterMs || RECALL_AGAIN_MS } : { usualMs: null };
+        }),
+      ),
+  };
+}
+
+// A listing goes into history whole, so its jobs keep their failure's code and lose its words.
+function forHistory({ id, status, invokeType, startedAt, endedAt, failure }: JobInstance, words: number): Job {
+  const brief = failure && {
+    ...failure,
+    code: cut(failure.code, 80),
+    message: words ? cut(failure.message, words) : '',
+  };
+  return { id, status: cut(status, 40), invokeType, startedAt, endedAt, failure: brief };
+}

@@ -1,0 +1,106 @@
+import { createHash } from 'node:crypto';
+import { activityInfo, getClient } from '@temporalio/activity';
+import { type Answer, type Timing, timingFor } from '../chain/answer.js';
+import { type Chain, MAX_CHAIN_BYTES, type Step } from '../chain/chain.js';
+import { graphOf } from '../chain/graph.js';
+import { InvalidChainError, invalid } from '../chain/invalid-chain.js';
+import { runName, type StepReport } from '../chain/report.js';
+import type { Lookup, Shelf } from '../chain/resolve.js';
+import { chainOfOne, parseRunInput } from '../chain/run-input.js';
+import { selectSteps } from '../chain/selection.js';
+import { findChain, type NamedChains } from '../chain-file/chain-folder.js';
+import { type ChainSource, parseSource } from '../chain-file/chain-text.js';
+import { ask, type FabricAccess } from './ask.js';
+import { readEarlierRun } from './earlier-run.js';
+import { lookUp } from './shelves.js';
+
+/** All that a run takes from its input and its worker. It is recorded once, so a later schema cannot break a replay. */
+export interface RunPlan {
+  chain: Chain;
+  target?: string;
+  /** The steps to run, each with its fingerprint. */
+  selected: Record<string, string>;
+  rerunFrom?: string;
+  full: boolean;
+  dryRun: boolean;
+  timing: Timing;
+}
+
+export interface PlanningActivities {
+  mlvchainReadInput(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunPlan | { invalid: string }>;
+  /** The steps that succeeded in an earlier run of the same chain and target. */
+  mlvchainReadEarlierRun(
+    workflowId: string,
+    run: { chain: string; target?: string },
+  ): Promise<{ succeeded: Record<string, StepReport> } | { invalid: string }>;
+  mlvchainLookUp(shelf: Shelf, names: string[]): Promise<Answer<Lookup[]>>;
+}
+
+interface PlanningOptions {
+  chains?: NamedChains;
+  target?: string;
+  requestTimeoutMs: number;
+}
+
+export function planningActivities(access: FabricAccess, options: PlanningOptions): PlanningActivities {
+  return {
+    mlvchainReadInput: (input, as) => orInvalid(() => readInput(as === 'chain' ? input : chainOfOne(input), options)),
+
+    mlvchainReadEarlierRun: (workflowId, run) =>
+      orInvalid(async () => {
+        const earlier = await readEarlierRun(getClient(), workflowId, activityInfo().workflowExecution);
+        if (earlier.chain !== run.chain || earlier.target !== run.target) {
+          throw invalid(`"${workflowId}" ran ${runName(earlier)}, not ${runName(run)}. Name a run of this one.`, [
+            'rerunFrom',
+          ]);
+        }
+        return {
+          succeeded: Object.fromEntries(
+            Object.entries(earlier.steps).filter(([, { status }]) => status === 'succeeded'),
+          ),
+        };
+      }),
+
+    mlvchainLookUp: (shelf, names) =>
+      ask(access, 'workspaceId' in shelf ? shelf.workspaceId : undefined, async (call) => ({
+        value: await lookUp(access.fabric, shelf, names, call),
+      })),
+  };
+}
+
+async function readInput(input: unknown, options: PlanningOptions): Promise<RunPlan> {
+  const request = parseRunInput(input);
+  const variables = { target: request.target, vars: request.vars, defaultTarget: options.target };
+  let source: ChainSource = { document: request.chain };
+  if (typeof request.chain === 'string') {
+    if (!options.chains)
+      throw invalid('This worker has no named chains. Set MLVCHAIN_CHAINS on it, or pass the chain itself.');
+    source = await findChain(options.chains, request.chain, variables);
+  }
+  const { chain, target } = parseSource(source, variables);
+  // Temporal takes no payload over 2 MiB.
+  if (Buffer.byteLength(JSON.stringify(chain)) > MAX_CHAIN_BYTES * 1.5) {
+    throw invalid('With its defaults applied to every step, the chain is over 1.5 MiB. Split it.');
+  }
+  const { full = false, dryRun = false, rerunFrom } = request;
+  const names = selectSteps(graphOf(chain.steps), request.select, request.exclude);
+  const steps = Object.entries(chain.steps).filter(([name]) => names.has(name));
+  const selected = Object.fromEntries(steps.map(([name, step]) => [name, fingerprint(step, full)]));
+  return { chain, target, selected, rerunFrom, full, dryRun, timing: timingFor(options.requestTimeoutMs) };
+}
+
+// Leaves out what cannot change a step's result, so that raising a timeout does not redo the steps that succeeded.
+function fingerprint(step: Step, full: boolean): string {
+  const { description, optional, timeout, waitTimeout, retry, poll, dependsOn, ...work } = step;
+  const essence = JSON.stringify([work, dependsOn.toSorted(), full && 'lakehouse' in step]);
+  return createHash('sha256').update(essence).digest('hex').slice(0, 12);
+}
+
+async function orInvalid<Result>(read: () => Promise<Result>): Promise<Result | { invalid: string }> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof InvalidChainError) return { invalid: error.message };
+    throw error;
+  }
+}

@@ -1,0 +1,57 @@
+/** Why something failed. `requestId` is Fabric's, for a support case. */
+export interface Problem {
+  code: string;
+  message: string;
+  requestId?: string;
+}
+
+/** A call that gave no result. */
+export interface Setback {
+  /** `paced` is the worker's own budget, `credential` a token that could not be had, `busy` another run in the way. */
+  kind: 'throttled' | 'paced' | 'unavailable' | 'unauthenticated' | 'credential' | 'busy' | 'refused';
+  problem: Problem;
+  status?: number;
+  retryAfterMs?: number;
+  /** False only if the request is known never to have left. */
+  sent: boolean;
+}
+
+/** What an activity brings back from Fabric. Setbacks are values, so that the workflow does the waiting. */
+export type Answer<Value> = { kind: 'ok'; value: Value; retryAfterMs?: number } | Setback;
+
+/** Workflow time and a random number from 0 to 1, passed in so that decisions stay pure. */
+export interface Moment {
+  now: number;
+  jitter: number;
+}
+
+/** Waits that follow from how long one request may take. The figures are for the default of 20 s. */
+export interface Timing {
+  /** For an activity, which may make a few requests: 40 s. */
+  callMs: number;
+  /** For a worker to pick a start up: 10 s. */
+  pickUpMs: number;
+  /** For the start itself: 20 s. */
+  startMs: number;
+  /** For the job list to show a new job: 15 s. */
+  catchUpMs: number;
+  /** For a refusal to count as lasting, and for a cancel to be confirmed: 10 min. */
+  patienceMs: number;
+}
+
+export function timingFor(requestTimeoutMs: number): Timing {
+  return {
+    callMs: requestTimeoutMs * 2,
+    pickUpMs: Math.ceil(requestTimeoutMs / 2),
+    startMs: requestTimeoutMs,
+    catchUpMs: Math.ceil(requestTimeoutMs * 0.75),
+    patienceMs: requestTimeoutMs * 30,
+  };
+}
+
+export const OUTSIDE_WORKSPACES = 'WorkspaceNotAllowed';
+
+/** True where asking again changes nothing unless a person acts. */
+export function isRefusal({ kind }: Setback): boolean {
+  return kind === 'refused' || kind === 'unauthenticated' || kind === 'credential';
+}

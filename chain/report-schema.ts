@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { RUN_STATUSES, type RunReport, STEP_STATUSES } from './report.js';
+
+const time = z.iso.datetime();
+
+const viewRefresh = z.looseObject({
+  view: z.string(),
+  policy: z.enum(['full', 'incremental', 'none', 'unknown']),
+  refreshedAt: time,
+  rowsProcessed: z.number().nullable(),
+  rowsDropped: z.number().nullable(),
+  violations: z.record(z.string(), z.number()),
+});
+
+const stepReport = z.looseObject({
+  status: z.enum(STEP_STATUSES),
+  attempts: z.int().nonnegative(),
+  jobId: z.string().optional(),
+  startedAt: time.optional(),
+  endedAt: time.optional(),
+  reason: z.string().optional(),
+  error: z.looseObject({ code: z.string(), message: z.string(), requestId: z.string().optional() }).optional(),
+  optional: z.boolean().optional(),
+  adopted: z.boolean().optional(),
+  shared: z.boolean().optional(),
+  carriedFrom: z.string().optional(),
+  quality: z.array(viewRefresh).optional(),
+  url: z.string().optional(),
+  fingerprint: z.string().optional(),
+});
+
+/** Open to new fields, since a worker may be newer than its reader. */
+export const reportSchema: z.ZodType<RunReport> = z.looseObject({
+  chain: z.string(),
+  target: z.string().optional(),
+  status: z.enum(RUN_STATUSES),
+  reason: z.string().optional(),
+  dryRun: z.boolean().optional(),
+  startedAt: time.optional(),
+  endedAt: time.optional(),
+  forecast: z.looseObject({ endsAt: time, criticalPath: z.array(z.string()), guessedSteps: z.int() }).optional(),
+  steps: z.record(z.string(), stepReport),
+});

@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { dictionary, flag, mapping, parseFields, scalar, text, texts } from './fields.js';
+import { invalid } from './invalid-chain.js';
+import { isMapping } from './parse-chain.js';
+import { isUrl, parsePortalUrl } from './portal.js';
+import type { ChainDocument, StepDocument } from './schema.js';
+import { plain } from './text.js';
+
+export const runOptionsShape = {
+  target: text("a target's name").optional().describe("Take variables from this one of the chain's targets."),
+  vars: dictionary(scalar, 'a mapping from variables to their values').optional(),
+  select: texts('a step such as gold, +gold or silver+').optional().describe('Run only these steps.'),
+  exclude: texts('a step such as gold, +gold or silver+').optional().describe('Leave these steps out.'),
+  rerunFrom: text("a closed run's workflow id", 1000)
+    .optional()
+    .describe('Redo only what did not succeed in that run.'),
+  full: flag.optional().describe('Rebuild the views in full.'),
+  dryRun: flag.optional().describe('Resolve every name, and start no job.'),
+};
+
+const requestSchema = mapping(
+  {
+    chain: z.union([text("a chain's name"), z.looseObject({})], "Give a chain's name, or the chain itself."),
+    ...runOptionsShape,
+  },
+  'a request to run a chain',
+);
+
+/** A chain, by name or itself, with the options of one run. */
+export interface RunRequest extends z.input<z.ZodObject<typeof runOptionsShape>> {
+  chain: string | ChainDocument;
+}
+
+/** The input of `fabricRefreshChain`. */
+export type RunInput = string | ChainDocument | RunRequest;
+
+/** The input of `fabricRefreshLakehouse`. `workspace` may be left out only if `lakehouse` is a portal URL. */
+export type LakehouseInput = Omit<
+  StepDocument,
+  'notebook' | 'pipeline' | 'semanticModel' | 'parameters' | 'dependsOn'
+> & {
+  lakehouse: string;
+};
+
+export function parseRunInput(input: unknown): z.output<typeof requestSchema> {
+  if (typeof input === 'string' || typeof input === 'number') return parseFields(requestSchema, { chain: input });
+  if (!isMapping(input)) {
+    throw invalid('The input is a chain\'s name in quotes, a chain, or { "chain": "NAME", "target": "prod" }.');
+  }
+  const isChain = !('chain' in input) && ('steps' in input || 'name' in input);
+  // Other languages send an option that is not set as null.
+  const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+  return parseFields(requestSchema, isChain ? { chain: input } : given);
+}
+
+/** One lakehouse runs as a chain of one step, named after it, and so keeps the same promises. */
+export function chainOfOne(input: unknown): Record<string, unknown> {
+  if (!isMapping(input) || input.lakehouse === undefined) {
+    throw invalid('The input is one lakehouse step, such as { "workspace": "Sales", "lakehouse": "lh_gold" }.');
+  }
+  const written = String(input.lakehouse).trim();
+  const name =
+    plain((isUrl(written) && parsePortalUrl(written)?.itemId) || written)
+      .slice(0, 80)
+      .trim() || 'lakehouse';
+  return { name, overlap: 'allow', steps: { [name]: input } };
+}

@@ -1,0 +1,185 @@
+// The state of a run, and what follows from it. Whether a step is blocked or ready is derived, never stored.
+import type { Chain } from './chain.js';
+import { isoTime } from './duration.js';
+import { type Graph, graphOf, inOrder } from './graph.js';
+import type { StepReport } from './report.js';
+import type { Refreshed, StepEnding, StepProgress } from './step-state.js';
+import { cut } from './text.js';
+
+export interface RunStep {
+  report: StepReport;
+  /** Its workflow is open. */
+  active: boolean;
+  /** When it ended, or was last put back by an operator. */
+  changedAt: number;
+  /** Why it is to be cancelled. A cancel on the run's behalf is not the step's own failure. */
+  cancel?: { byRun: boolean; reason: string };
+  /** An operator skipped it while it was blocked, and so accepted the failure above it. */
+  waives?: boolean;
+  refreshed?: Refreshed;
+  /** Jobs started before an operator's retry. */
+  earlierAttempts: number;
+  expectedEndAt?: number;
+}
+
+export interface RunState extends Pick<Chain, 'concurrency' | 'onFailure'> {
+  graph: Graph;
+  order: string[];
+  steps: Map<string, RunStep>;
+  startedAt: number;
+  paused: boolean;
+  cancelled: boolean;
+  closed: boolean;
+}
+
+/** How the steps above one step stand. */
+export interface Upstream {
+  /** A step that has yet to end. */
+  waitsFor?: string;
+  /** A step whose failure keeps this one from running. */
+  blockedBy?: string;
+  /** When the last of them ended. */
+  readyAt: number;
+}
+
+// A report must fit one payload even if every step fails.
+const REPORT_TEXT_BUDGET = 400_000;
+const REPORT_QUALITY_BUDGET = 1000;
+
+export function newRun(startedAt: number): RunState {
+  const flags = { paused: false, cancelled: false, closed: false };
+  return { concurrency: 1, onFailure: 'continue', graph: new Map(), order: [], steps: new Map(), startedAt, ...flags };
+}
+
+export function addSteps(run: RunState, chain: Chain): void {
+  run.concurrency = chain.concurrency;
+  run.onFailure = chain.onFailure;
+  run.graph = graphOf(chain.steps);
+  run.order = inOrder(run.graph);
+  for (const [name, { optional }] of Object.entries(chain.steps)) {
+    const report: StepReport = { status: 'pending', attempts: 0, ...(optional && { optional }) };
+    run.steps.set(name, { report, active: false, changedAt: run.startedAt, earlierAttempts: 0 });
+  }
+}
+
+export function stepOf(run: RunState, name: string): RunStep {
+  const step = run.steps.get(name);
+  if (!step) throw new Error(`The run has no step "${name}".`);
+  return step;
+}
+
+export function isUnsuccessful({ report }: RunStep): boolean {
+  return report.status === 'failed' || report.status === 'cancelled';
+}
+
+/** The steps that fail the run. */
+export function culprits(run: RunState): string[] {
+  return run.order.filter((name) => {
+    const step = stepOf(run, name);
+    return isUnsuccessful(step) && !step.report.optional && !step.cancel?.byRun;
+  });
+}
+
+/** Why no further step will start, if that is so. */
+export function haltReason(run: RunState): string | undefined {
+  if (run.cancelled) return 'The run was cancelled.';
+  const [culprit] = run.onFailure === 'stop' || run.onFailure === 'cancel' ? culprits(run) : [];
+  return culprit && `The run stopped because "${culprit}" did not succeed.`;
+}
+
+/** Order holds through steps that do not run, so this looks at all ancestors and not only at the nearest. */
+export function upstreams(run: RunState): Map<string, Upstream> {
+  const all = new Map<string, Upstream>();
+  for (const name of run.order) {
+    const own: Upstream = { readyAt: run.startedAt };
+    for (const dependency of run.graph.get(name) ?? []) {
+      const step = stepOf(run, dependency);
+      const above = all.get(dependency);
+      const willRun = step.active || (step.report.status === 'pending' && above?.blockedBy === undefined);
+      const blocks = isUnsuccessful(step) && !step.report.optional;
+      own.waitsFor ??= willRun ? dependency : above?.waitsFor;
+      own.blockedBy ??= blocks ? dependency : step.waives ? undefined : above?.blockedBy;
+      own.readyAt = Math.max(own.readyAt, step.changedAt, above?.readyAt ?? 0);
+    }
+    all.set(name, own);
+  }
+  return all;
+}
+
+export function activeSteps(run: RunState): string[] {
+  return run.order.filter((name) => stepOf(run, name).active);
+}
+
+/** Steps that need only a slot. */
+export function readySteps(run: RunState): { name: string; readyAt: number }[] {
+  if (haltReason(run)) return [];
+  return [...upstreams(run)].flatMap(([name, { waitsFor, blockedBy, readyAt }]) => {
+    const { report, changedAt } = stepOf(run, name);
+    const ready = report.status === 'pending' && waitsFor === undefined && blockedBy === undefined;
+    return ready ? [{ name, readyAt: Math.max(readyAt, changedAt) }] : [];
+  });
+}
+
+/** The steps to start now: those with the most work behind them first. */
+export function stepsToStart(
+  run: RunState,
+  rank: () => ReadonlyMap<string, number>,
+): { name: string; readyAt: number }[] {
+  const slots = run.paused ? 0 : run.concurrency - activeSteps(run).length;
+  if (slots <= 0) return [];
+  const ready = readySteps(run);
+  if (ready.length <= slots) return ready;
+  const workBehind = rank();
+  return ready.sort((a, b) => (workBehind.get(b.name) ?? 0) - (workBehind.get(a.name) ?? 0)).slice(0, slots);
+}
+
+/** Marks the open steps for cancelling if the run, or its `onFailure`, calls for that. */
+export function spreadCancel(run: RunState): void {
+  const reason = run.cancelled || run.onFailure === 'cancel' ? haltReason(run) : undefined;
+  if (reason) for (const name of activeSteps(run)) stepOf(run, name).cancel ??= { byRun: true, reason };
+}
+
+export function markStarted(run: RunState, name: string, now: number): void {
+  const step = stepOf(run, name);
+  step.active = true;
+  step.report = { ...step.report, status: 'running', startedAt: isoTime(now) };
+}
+
+export function markProgress(run: RunState, name: string, progress: StepProgress): void {
+  const step = run.steps.get(name);
+  if (!step?.active) return;
+  const { status, reason, jobId = step.report.jobId, attempts } = progress;
+  step.expectedEndAt = progress.expectedEndAt;
+  step.report = { ...step.report, status, reason, jobId };
+  if (attempts !== undefined) step.report.attempts = step.earlierAttempts + attempts;
+}
+
+export function markEnded(run: RunState, name: string, { refreshed, ...ending }: StepEnding, now: number): void {
+  const step = stepOf(run, name);
+  const limit = Math.min(Math.floor(REPORT_TEXT_BUDGET / run.steps.size), 2000);
+  const reason = ending.status === 'cancelled' ? [step.cancel?.reason, ending.reason].filter(Boolean).join(' ') : '';
+  Object.assign(step, { active: false, changedAt: now, refreshed });
+  if (ending.status !== 'cancelled') step.cancel = undefined;
+  step.report = {
+    ...step.report,
+    ...ending,
+    attempts: step.earlierAttempts + ending.attempts,
+    endedAt: isoTime(now),
+    reason: reason ? cut(reason, limit) : undefined,
+    error: ending.error && {
+      ...ending.error,
+      code: cut(ending.error.code, 80),
+      message: cut(ending.error.message, limit),
+    },
+    quality: ending.quality?.slice(0, Math.ceil(REPORT_QUALITY_BUDGET / run.steps.size)),
+  };
+}
+
+export function markSkipped(run: RunState, name: string, reason: string): void {
+  const step = stepOf(run, name);
+  step.report = { ...step.report, status: 'skipped', reason };
+}
+
+export function skipPending(run: RunState, reason: string): void {
+  for (const [name, { report }] of run.steps) if (report.status === 'pending') markSkipped(run, name, reason);
+}

@@ -1,0 +1,42 @@
+import { ancestors, descendants, type Graph, inOrder } from './graph.js';
+import { invalid } from './invalid-chain.js';
+import { sameNames, suggestion } from './names.js';
+import type { StepReport } from './report.js';
+
+/** The steps that `select` and `exclude` leave, in dbt's syntax: gold, +gold, silver+. Throws `InvalidChainError`. */
+export function selectSteps(graph: Graph, select?: readonly string[], exclude: readonly string[] = []): Set<string> {
+  const selected = new Set(select ? select.flatMap((text) => match(graph, text, 'select')) : graph.keys());
+  for (const name of exclude.flatMap((text) => match(graph, text, 'exclude'))) selected.delete(name);
+  if (selected.size === 0) throw invalid('select and exclude leave no step to run. Widen them.');
+  return selected;
+}
+
+function match(graph: Graph, text: string, key: string): string[] {
+  const names = [...graph.keys()];
+  if (graph.has(text)) return [text];
+  const [, up, wanted = '', down] = /^(\+?)(.*?)(\+?)$/s.exec(text.trim()) ?? [];
+  const [name, other] = sameNames(wanted, names);
+  if (name !== undefined && other === undefined) {
+    return [name, ...(up ? ancestors(graph, name) : []), ...(down ? descendants(graph, name) : [])];
+  }
+  const parts = text.trim().split(/\s+/);
+  if (parts.length > 1) return parts.flatMap((part) => match(graph, part.replace(/,$/, ''), key));
+  // In dbt a comma with no space means "both", which a reader could as well take for a list.
+  if (text.includes(',')) throw invalid(`Put a space between the steps in "${text}".`, [key]);
+  throw invalid(`Unknown step "${wanted}". ${suggestion(wanted, names)}`, [key]);
+}
+
+/** The steps whose earlier success still stands: not edited since, and with nothing above them to be redone. */
+export function stepsToCarry(
+  graph: Graph,
+  selected: ReadonlyMap<string, StepReport>,
+  earlier: ReadonlyMap<string, StepReport>,
+): string[] {
+  const stale = new Set<string>();
+  for (const name of inOrder(graph)) {
+    const [now, then] = [selected.get(name), earlier.get(name)];
+    const stands = then?.status === 'succeeded' && then.fingerprint === now?.fingerprint && then.url === now?.url;
+    if ((now && !stands) || graph.get(name)?.some((dependency) => stale.has(dependency))) stale.add(name);
+  }
+  return [...selected.keys()].filter((name) => !stale.has(name));
+}

@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApplicationFailure, WorkflowFailedError } from '@temporalio/client';
+import { createLogUpdate } from 'log-update';
+import { isOpen, type RunReport } from '../chain/report.js';
+import { FailureType } from '../chain/run-names.js';
+import { someOf } from '../chain/text.js';
+import type { RunHandle } from '../client/index.js';
+import { CliError, ExitCode } from './exit.js';
+import { interruption, untilInterrupted } from './interruption.js';
+import { print, printJson, tell } from './output.js';
+import { changeLines, liveScreen, reportLines } from './report-text.js';
+import { NoWorkerError, type Temporal } from './temporal.js';
+
+const REFRESH_MS = 400;
+// Long enough to ride out a restart of the worker or the server.
+const OUTAGE_MS = 120_000;
+
+/** Shows a run's progress on standard error until it closes, and resolves with its last report. */
+export async function follow(temporal: Temporal, run: RunHandle): Promise<RunReport> {
+  const { isTTY } = process.stderr;
+  const screen = isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
+  const signal = interruption();
+  let last: RunReport | undefined;
+  let lostAt: number | undefined;
+  try {
+    while (!signal.aborted) {
+      const askedAt = Date.now();
+      try {
+        const asking = temporal.client.withAbortSignal(signal, () => temporal.within(() => run.status()));
+        const report = await Promise.race([asking, untilInterrupted()]);
+        if (!report) break;
+        if (screen) screen(liveScreen(report, process.stderr.columns || 80, process.stderr.rows || 24));
+        else tell(...changeLines(last, report));
+        [last, lostAt] = [report, undefined];
+        if (!isOpen(report)) return await closed(temporal, run, report);
+      } catch (error) {
+        if (signal.aborted) break;
+        if (!(error instanceof CliError) || error.exitCode !== ExitCode.unreachable || (last && !isOpen(last)))
+          throw error;
+        if (!last || Date.now() - (lostAt ?? askedAt) > OUTAGE_MS) {
+          throw new CliError(`${error.message}\n${stillOpen(temporal, run, last)}`, ExitCode.unreachable);
+        }
+        screen?.done();
+        if (!lostAt)
+          tell(
+            `${error instanceof NoWorkerError ? 'No worker' : 'Temporal does not'} answer${error instanceof NoWorkerError ? 's' : ''}. The run is safe; still trying.`,
+          );
+        lostAt ??= askedAt;
+      }
+      // A large report is slow to make, and the worker has better things to do.
+      await sleep(Math.max(REFRESH_MS, Object.keys(last?.steps ?? {}).length * 3));
+    }
+  } finally {
+    screen?.clear();
+  }
+  throw new CliError(`Interrupted. ${stillOpen(temporal, run, last)}`, ExitCode.unreachable);
+}
+
+/** Prints a closed run's report, and sets the exit code by it. */
+export function conclude(report: RunReport, json: boolean | undefined): void {
+  if (json) printJson(report);
+  else print(...reportLines(report));
+  if (report.status === 'failed' || report.status === 'cancelled') process.exitCode = ExitCode.failed;
+}
+
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+// The report is final a moment before the run closes. A run refused at its start has a cause in place of a report.
+async function closed(temporal: Temporal, run: RunHandle, report: RunReport): Promise<RunReport> {
+  try {
+    return await temporal.within(() => run.result(), OUTAGE_MS);
+  } catch (error) {
+    if (!(error instanceof WorkflowFailedError)) throw error;
+    const { cause } = error;
+    if (!(cause instanceof ApplicationFailure) || cause.type === FailureType.ChainFailed) return report;
+    throw new CliError(
+      cause.message,
+      cause.type === FailureType.InvalidChain ? ExitCode.badInput : ExitCode.unreachable,
+    );
+  }
+}
+
+function stillOpen({ local }: Temporal, { workflowId }: RunHandle, report: RunReport | undefined): string {
+  const open = Object.entries(report?.steps ?? {}).filter(([, step]) => step.startedAt && !step.endedAt);
+  const id = `${shellWord(workflowId)}${local ? ' --local' : ''}`;
+  return [
+    `The run is still open${
+      open.length > 0
+        ? `, with ${someOf(
+            open.map(([name]) => name),
+            8,
+          )} under way`
+        : ''
+    }.`,
+    ...(local ? ['Jobs go on in Fabric, but no further step starts until you re-attach.'] : []),
+    `  Re-attach:  ${local ? 'repeat the same "mlvchain run" command' : `mlvchain status ${id} --watch`}`,
+    `  Cancel:     mlvchain cancel ${id}`,
+  ].join('\n');
+}

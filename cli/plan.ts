@@ -1,0 +1,21 @@
+import { Command } from 'commander';
+import { type ChainFlags, type SelectionFlags, withChainFlags, withSelectionFlags } from './chain-options.js';
+
+export interface PlanFlags extends ChainFlags, SelectionFlags {
+  mermaid?: boolean;
+  offline?: boolean;
+  json?: boolean;
+}
+
+export function planCommand(): Command {
+  return withSelectionFlags(withChainFlags(new Command('plan')))
+    .description('Draw a chain, with its expected finish and critical path from past runs')
+    .argument('<file>', 'a chain file')
+    .option('--offline', 'do not ask Fabric for past durations')
+    .option('--mermaid', 'print a Mermaid flowchart, without asking Fabric')
+    .option('--json', 'print the plan as JSON')
+    .action(async (file: string, flags: PlanFlags) => {
+      const { showPlan } = await import('./plan-text.js');
+      await showPlan(file, flags);
+    });
+}

@@ -1,0 +1,70 @@
+import { Command } from 'commander';
+import type { RunRequest } from '../chain/run-input.js';
+import type { ChainDocument } from '../chain/schema.js';
+import {
+  type ChainFlags,
+  isFileName,
+  type SelectionFlags,
+  variableOptions,
+  withChainFlags,
+  withLocalFlag,
+  withSelectionFlags,
+} from './chain-options.js';
+import { CliError } from './exit.js';
+import { print, printJson, tell } from './output.js';
+
+interface RunFlags extends ChainFlags, SelectionFlags, Pick<RunRequest, 'rerunFrom' | 'full' | 'dryRun'> {
+  local?: boolean;
+  id?: string;
+  detach?: boolean;
+  json?: boolean;
+}
+
+export function runCommand(): Command {
+  return withLocalFlag(withSelectionFlags(withChainFlags(new Command('run'))))
+    .description('Run a chain, and follow it to its end')
+    .argument('<chain>', "a chain file, or the name of one in the worker's folder")
+    .option('--rerun-from <id>', 'redo only what did not succeed in that run, or has been edited since')
+    .option('--full', 'rebuild the selected views in full')
+    .option('--dry-run', 'resolve every name, and start no job')
+    .option('--id <id>', 'a workflow id that runs once: repeating the command reports the same run')
+    .option('-d, --detach', 'print the workflow id, and leave the run to the worker')
+    .option('--json', 'print the report as JSON')
+    .action(run);
+}
+
+async function run(chain: string, flags: RunFlags): Promise<void> {
+  if (flags.local && flags.detach) {
+    throw new CliError(
+      '--local stops its server when the command ends, so it cannot --detach. Keep "mlvchain worker --local" running, and use --detach alone.',
+    );
+  }
+  if (flags.id?.trim() === '') throw new CliError('--id is empty. Give an id, or leave the flag out.');
+  const request = await requestFor(chain, flags);
+  const { requireWorker, uiLink, withTemporal } = await import('./temporal.js');
+  const { conclude, follow } = await import('./follow.js');
+  await withTemporal(flags, 'works', async (temporal) => {
+    if (!temporal.local) await requireWorker(temporal);
+    const { run, attached } = await temporal.within(() => temporal.chains.start(request, { id: flags.id }));
+    const link = uiLink(temporal, encodeURIComponent(run.workflowId));
+    tell(`${attached ? 'Attached to' : 'Started'} ${run.workflowId}`, ...(link ? [link] : []));
+    if (!flags.detach) conclude(await follow(temporal, run), flags.json);
+    else if (flags.json) printJson({ workflowId: run.workflowId, attached });
+    else print(run.workflowId);
+  });
+}
+
+// A file is checked here first, where errors can give its lines. The worker gets it as written, variables and all.
+async function requestFor(given: string, flags: RunFlags): Promise<RunRequest> {
+  const { select, exclude, rerunFrom, full, dryRun } = flags;
+  const options = { vars: flags.var, select, exclude, rerunFrom, full, dryRun };
+  if (!isFileName(given)) return { chain: given, target: flags.target, ...options };
+  const { loadChainFile } = await import('../chain-file/chain-file.js');
+  const { selectSteps } = await import('../chain/selection.js');
+  const { graphOf } = await import('../chain/graph.js');
+  const { chain, target, document } = await loadChainFile(given, variableOptions(flags));
+  selectSteps(graphOf(chain.steps), select, exclude);
+  // Keys that only hold anchors have done their work, and could be far larger than the file when written out.
+  const entries = Object.entries(document as ChainDocument).filter(([key]) => !key.startsWith('x-'));
+  return { chain: Object.fromEntries(entries) as ChainDocument, target, ...options };
+}

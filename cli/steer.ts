@@ -1,0 +1,77 @@
+import { Command } from 'commander';
+import type { RunHandle } from '../client/index.js';
+import { type ChainFlags, withRunArgument } from './chain-options.js';
+import { CliError } from './exit.js';
+import { print, printJson, tell } from './output.js';
+
+type SteerFlags = ChainFlags & { local?: boolean; json?: boolean };
+
+export function steeringCommands(): Command[] {
+  const command = (name: string, description: string): Command =>
+    withRunArgument(new Command(name)).description(description).option('--json', "print the run's report as JSON");
+  const step = ['<step>', "the step's name"] as const;
+  return [
+    command('pause', 'Start no further step of a run').action((given: string, flags: SteerFlags) =>
+      steer(given, flags, (run) => run.pause(), 'Paused. Steps that are running go on.'),
+    ),
+    command('resume', 'Let a paused run go on').action((given: string, flags: SteerFlags) =>
+      steer(given, flags, (run) => run.resume(), 'Resumed.'),
+    ),
+    command('retry', 'Run a failed or cancelled step of an open run again')
+      .argument(...step)
+      .action((given: string, name: string, flags: SteerFlags) =>
+        steer(given, flags, (run) => run.retryStep(name), `Retrying ${name}.`),
+      ),
+    command('skip', 'Let an open run go on without a step')
+      .argument(...step)
+      .action((given: string, name: string, flags: SteerFlags) =>
+        steer(given, flags, (run) => run.skipStep(name), `Skipped ${name}.`),
+      ),
+    command('cancel', 'Cancel a run, or one of its steps, and the jobs in Fabric')
+      .argument('[step]', 'only this step')
+      .option('-d, --detach', 'do not wait for Fabric to confirm')
+      .action((given: string, name: string | undefined, flags: SteerFlags) =>
+        name === undefined
+          ? cancel(given, flags)
+          : steer(given, flags, (run) => run.cancelStep(name), `Cancelling ${name}.`),
+      ),
+  ];
+}
+
+async function steer(
+  given: string,
+  flags: SteerFlags,
+  send: (run: RunHandle) => Promise<void>,
+  done: string,
+): Promise<void> {
+  const { WorkflowUpdateFailedError } = await import('@temporalio/client');
+  const { withTemporal } = await import('./temporal.js');
+  const { findRun } = await import('./find-run.js');
+  await withTemporal(flags, 'answers', async (temporal) => {
+    const { run, open } = await findRun(temporal, given, flags);
+    if (!open) throw new CliError(`${run.workflowId} has ended. To redo part of it, use "mlvchain run --rerun-from".`);
+    await temporal
+      .within(() => send(run))
+      .catch((error: unknown) => {
+        throw error instanceof WorkflowUpdateFailedError ? new CliError(error.cause?.message ?? error.message) : error;
+      });
+    if (flags.json) printJson(await temporal.within(() => run.status()));
+    else print(done);
+  });
+}
+
+async function cancel(given: string, flags: SteerFlags & { detach?: boolean }): Promise<void> {
+  const { withTemporal } = await import('./temporal.js');
+  const { findRun } = await import('./find-run.js');
+  const { follow } = await import('./follow.js');
+  const { reportLines } = await import('./report-text.js');
+  await withTemporal(flags, 'works', async (temporal) => {
+    const { run, open } = await findRun(temporal, given, flags);
+    if (open) await temporal.within(() => run.cancel());
+    tell(open ? `Cancelling ${run.workflowId}.` : `${run.workflowId} had already ended.`);
+    if (flags.detach) return flags.json ? printJson({ workflowId: run.workflowId }) : undefined;
+    const report = await (open ? follow(temporal, run) : temporal.within(() => run.status()));
+    if (flags.json) printJson(report);
+    else print(...reportLines(report));
+  });
+}

@@ -1,0 +1,42 @@
+import { Command } from 'commander';
+import { withLocalFlag } from './chain-options.js';
+import { CliError, ExitCode } from './exit.js';
+import { untilInterrupted } from './interruption.js';
+
+export function workerCommand(): Command {
+  return withLocalFlag(new Command('worker'))
+    .description('Run a worker until it is stopped. Its settings come from the environment')
+    .action(work);
+}
+
+async function work(flags: { local?: boolean }): Promise<void> {
+  const { CHAIN_WORKFLOW } = await import('../chain/run-names.js');
+  const { chainFilesIn } = await import('../chain-file/chain-folder.js');
+  const { createLogger, installRuntime } = await import('../worker/logging.js');
+  const { activityOptions, startWorker } = await import('../worker/worker.js');
+  const { uiLink, withTemporal } = await import('./temporal.js');
+  await withTemporal(flags, 'server', async (temporal) => {
+    const { settings, target, client } = temporal;
+    const { MLVCHAIN_TASK_QUEUE: taskQueue, MLVCHAIN_CHAINS: folder } = settings;
+    const chainFiles = folder === undefined ? undefined : (await chainFilesIn(folder)).length;
+    await temporal.within(() => client.workflowService.describeNamespace({ namespace: target.namespace }));
+    const logger = createLogger(settings.MLVCHAIN_LOG_LEVEL ?? 'info');
+    installRuntime(logger, settings);
+    const interrupted = untilInterrupted();
+    const worker = await startWorker(target, taskQueue, activityOptions(settings));
+
+    logger.info(
+      { address: target.connectionOptions.address, namespace: target.namespace, taskQueue, chainFiles },
+      'Worker started',
+    );
+    const form = new URLSearchParams({ workflowId: 'mlvchain-manual', taskQueue, workflowType: CHAIN_WORKFLOW });
+    const link = uiLink({ ...temporal, uiUrl: temporal.uiUrl ?? 'http://localhost:8233' }, `start-workflow?${form}`);
+    logger.info(`Start a chain, with its name in quotes as the input: ${link}`);
+
+    await Promise.race([interrupted, worker.ended]).catch((error: unknown) => {
+      throw new CliError(`The worker stopped: ${error instanceof Error ? error.message : error}`, ExitCode.unreachable);
+    });
+    logger.info('Stopping. Open runs go on with the next worker');
+    await worker.stop();
+  });
+}

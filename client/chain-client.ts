@@ -1,0 +1,94 @@
+import { createHash } from 'node:crypto';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { parseChain } from '../chain/parse-chain.js';
+import { parseRunInput, type RunInput } from '../chain/run-input.js';
+import { CHAIN_WORKFLOW, chainWorkflowId, DEFAULT_TASK_QUEUE } from '../chain/run-names.js';
+import { RunHandle } from './run-handle.js';
+import { planSchedules, type ScheduleChange, type ScheduledChain } from './schedules.js';
+
+/** Thrown when a workflow id belongs to a run with another input. */
+export class RunConflictError extends Error {
+  override readonly name = 'RunConflictError';
+}
+
+export interface RunSummary {
+  workflowId: string;
+  runId: string;
+  /** Temporal's word, in lower case. A degraded or skipped run is `completed`. */
+  status: string;
+  startedAt: string;
+  endedAt?: string;
+}
+
+/** Starts, finds and schedules runs, through a Temporal client of your own. */
+export class ChainClient {
+  readonly taskQueue: string;
+  readonly #client: Client;
+
+  constructor(client: Client, { taskQueue = DEFAULT_TASK_QUEUE }: { taskQueue?: string } = {}) {
+    this.#client = client;
+    this.taskQueue = taskQueue;
+  }
+
+  /**
+   * Starts a run, or attaches to the open one with the same id and input. The id is `mlvchain-CHAIN[-TARGET]`, and
+   * can be used again once its run has closed. An `id` of your own runs once: a second call gets the first run.
+   */
+  async start(input: RunInput, { id }: { id?: string } = {}): Promise<{ run: RunHandle; attached: boolean }> {
+    const request = parseRunInput(input);
+    const workflowId = id ?? defaultId(request);
+    const mlvchainInput = createHash('sha256')
+      .update(JSON.stringify([this.taskQueue, request]))
+      .digest('hex');
+    try {
+      const { firstExecutionRunId } = await this.#client.workflow.start(CHAIN_WORKFLOW, {
+        workflowId,
+        taskQueue: this.taskQueue,
+        args: [input],
+        memo: { mlvchainInput },
+        workflowIdReusePolicy: id === undefined ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
+      });
+      return { run: this.getRun(workflowId, firstExecutionRunId), attached: false };
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+    const { memo, runId, status } = await this.#client.workflow.getHandle(workflowId).describe();
+    if (memo?.mlvchainInput === mlvchainInput) return { run: this.getRun(workflowId, runId), attached: true };
+    const fix =
+      status.name === 'RUNNING' ? 'Let it end, cancel it, or give this run another id' : 'Give this run another id';
+    throw new RunConflictError(`The run "${workflowId}" was started with another chain or other options. ${fix}.`);
+  }
+
+  /** The latest run of that workflow id, unless `runId` names another. */
+  getRun(workflowId: string, runId?: string): RunHandle {
+    return new RunHandle(this.#client, workflowId, runId);
+  }
+
+  /** This task queue's runs, the latest first. Temporal's index can lag by a moment. */
+  async listRuns({ limit = 20, idPrefix }: { limit?: number; idPrefix?: string } = {}): Promise<RunSummary[]> {
+    const conditions = [`WorkflowType = "${CHAIN_WORKFLOW}"`, `TaskQueue = ${JSON.stringify(this.taskQueue)}`];
+    if (idPrefix) conditions.push(`WorkflowId STARTS_WITH ${JSON.stringify(idPrefix)}`);
+    const runs: RunSummary[] = [];
+    for await (const { workflowId, runId, status, startTime, closeTime } of this.#client.workflow.list({
+      query: conditions.join(' AND '),
+    })) {
+      const times = { startedAt: startTime.toISOString(), endedAt: closeTime?.toISOString() };
+      if (runs.push({ workflowId, runId, status: status.name.toLowerCase(), ...times }) >= limit) break;
+    }
+    return runs.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  }
+
+  /**
+   * What it would take for Temporal's schedules to match these chains. Nothing changes until a change's `apply` is
+   * called. With `complete`, the chains are all there are for that target, so any other schedule of ours is to go.
+   */
+  planSchedules(chains: readonly ScheduledChain[], complete?: { target?: string }): Promise<ScheduleChange[]> {
+    return planSchedules(this.#client, this.taskQueue, chains, complete);
+  }
+}
+
+function defaultId({ chain, target, vars, dryRun }: ReturnType<typeof parseRunInput>): string {
+  const parsed = typeof chain === 'string' ? { chain: { name: chain }, target } : parseChain(chain, { target, vars });
+  // A dry run must not displace the real run that `status` and `rerunFrom` find under the plain id.
+  return chainWorkflowId(parsed.chain.name, parsed.target) + (dryRun ? '-dry-run' : '');
+}

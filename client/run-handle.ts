@@ -1,0 +1,65 @@
+import { type Client, WorkflowFailedError, type WorkflowHandle } from '@temporalio/client';
+import { type RunReport, reportOf } from '../chain/report.js';
+import { reportSchema } from '../chain/report-schema.js';
+
+/** One run of a chain. A request that the run refuses rejects with the reason as its `cause`. */
+export class RunHandle {
+  readonly workflowId: string;
+  readonly #handle: WorkflowHandle;
+
+  /** @internal Use `ChainClient.start` or `ChainClient.getRun`. */
+  constructor(client: Client, workflowId: string, runId?: string) {
+    this.workflowId = workflowId;
+    this.#handle = client.workflow.getHandle(workflowId, runId);
+  }
+
+  /** Waits for the end. Like any workflow's result, it rejects unless the run completed: see `reportOf`. */
+  async result(): Promise<RunReport> {
+    return reportSchema.parse(await this.#handle.result());
+  }
+
+  /** The report as it stands, whether the run is open or closed. All but a completed or failed run need a worker. */
+  async status(): Promise<RunReport> {
+    const { status } = await this.#handle.describe();
+    if (status.name === 'RUNNING') return this.#query();
+    try {
+      return await this.result();
+    } catch (error) {
+      if (!(error instanceof WorkflowFailedError)) throw error;
+      const report = reportOf(error) ?? (await this.#query());
+      if (status.name === 'FAILED' || status.name === 'CANCELLED') return report;
+      // Its code never ran again, so its last report says that it is open.
+      const reason = `It was ${status.name === 'TERMINATED' ? 'terminated' : 'timed out'}. Steps that were open cancel their own jobs`;
+      return { ...report, status: 'cancelled', reason, forecast: undefined };
+    }
+  }
+
+  /** Asks the run to cancel its jobs and end. Await `result` to know when it has. */
+  async cancel(): Promise<void> {
+    await this.#handle.cancel();
+  }
+
+  pause(): Promise<void> {
+    return this.#handle.executeUpdate('pause');
+  }
+
+  resume(): Promise<void> {
+    return this.#handle.executeUpdate('resume');
+  }
+
+  retryStep(step: string): Promise<void> {
+    return this.#handle.executeUpdate('retryStep', { args: [step] });
+  }
+
+  skipStep(step: string): Promise<void> {
+    return this.#handle.executeUpdate('skipStep', { args: [step] });
+  }
+
+  cancelStep(step: string): Promise<void> {
+    return this.#handle.executeUpdate('cancelStep', { args: [step] });
+  }
+
+  async #query(): Promise<RunReport> {
+    return reportSchema.parse(await this.#handle.query('status'));
+  }
+}

@@ -1,0 +1,114 @@
+import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
+import { z } from 'zod';
+import type { Chain } from '../chain/chain.js';
+import { invalid } from '../chain/invalid-chain.js';
+import { CHAIN_WORKFLOW, chainWorkflowId } from '../chain/run-names.js';
+
+export interface ScheduledChain {
+  chain: Pick<Chain, 'name' | 'schedule' | 'overlap'>;
+  target?: string;
+}
+
+export interface ScheduleChange {
+  scheduleId: string;
+  action: 'create' | 'update' | 'keep' | 'remove';
+  /** The schedule in words, as it is and as it will be. */
+  from?: string;
+  to?: string;
+  paused: boolean;
+  apply(): Promise<void>;
+}
+
+// Temporal's default of a year would replay every run that an outage had missed.
+const CATCH_UP_MS = 3_600_000;
+
+const ownerSchema = z.object({ mlvchain: z.object({ taskQueue: z.string(), target: z.string().optional() }) });
+
+export async function planSchedules(
+  client: Client,
+  taskQueue: string,
+  chains: readonly ScheduledChain[],
+  complete?: { target?: string },
+): Promise<ScheduleChange[]> {
+  const wanted = new Map<string, ScheduleOptions | undefined>();
+  for (const scheduled of chains) {
+    const id = chainWorkflowId(scheduled.chain.name, scheduled.target);
+    if (wanted.has(id)) throw invalid(`Two chains would have the schedule "${id}". Rename one.`);
+    wanted.set(id, scheduleOf(id, taskQueue, scheduled));
+  }
+  if (complete) {
+    for await (const { scheduleId, memo } of client.schedule.list()) {
+      const owner = ownerSchema.safeParse(memo).data?.mlvchain;
+      if (owner?.taskQueue === taskQueue && owner.target === complete.target && !wanted.has(scheduleId))
+        wanted.set(scheduleId, undefined);
+    }
+  }
+  const changes = await Promise.all([...wanted].map(([id, options]) => changeFor(client, taskQueue, id, options)));
+  return changes.filter((change) => change !== undefined);
+}
+
+async function changeFor(
+  client: Client,
+  taskQueue: string,
+  scheduleId: string,
+  wanted?: ScheduleOptions,
+): Promise<ScheduleChange | undefined> {
+  const handle = client.schedule.getHandle(scheduleId);
+  const current = await handle.describe().catch((error: unknown) => {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+  });
+  const to = wanted && inWords(wanted, wanted.spec.cronExpressions?.[0]?.split(' # ')[1]);
+  if (!current) {
+    return (
+      wanted && {
+        scheduleId,
+        action: 'create',
+        to,
+        paused: false,
+        apply: async () => void (await client.schedule.create(wanted)),
+      }
+    );
+  }
+  if (ownerSchema.safeParse(current.memo).data?.mlvchain.taskQueue !== taskQueue) {
+    if (!wanted) return undefined;
+    throw invalid(
+      `The schedule "${scheduleId}" was not made by mlvchain for this task queue. Delete it, or rename the chain.`,
+    );
+  }
+  const from = inWords(
+    current,
+    current.spec.calendars?.map(({ comment }) => comment ?? 'edited by hand').join(' and '),
+  );
+  const facts = { scheduleId, from, to, paused: current.state.paused };
+  if (!wanted) return { ...facts, action: 'remove', apply: () => handle.delete() };
+  if (from === to) return { ...facts, action: 'keep', apply: async () => {} };
+  // The state is kept, so a paused schedule stays paused.
+  const { spec, action, policies } = wanted;
+  return { ...facts, action: 'update', apply: () => handle.update(({ state }) => ({ spec, action, policies, state })) };
+}
+
+function scheduleOf(id: string, taskQueue: string, { chain, target }: ScheduledChain): ScheduleOptions | undefined {
+  if (!chain.schedule) return undefined;
+  const { cron, timeZone } = chain.schedule;
+  return {
+    scheduleId: id,
+    // The server keeps a cron expression only as a calendar, but it keeps the comment.
+    spec: { cronExpressions: [`${cron} # ${cron}`], timezone: timeZone },
+    action: {
+      type: 'startWorkflow',
+      workflowType: CHAIN_WORKFLOW,
+      workflowId: id,
+      taskQueue,
+      args: [target === undefined ? chain.name : { chain: chain.name, target }],
+    },
+    // The run applies `overlap` itself. Under `wait`, one buffered start does the work of any number of queued runs.
+    policies: { overlap: chain.overlap === 'wait' ? 'BUFFER_ONE' : 'ALLOW_ALL', catchupWindow: CATCH_UP_MS },
+    memo: { mlvchain: { taskQueue, target } },
+  };
+}
+
+function inWords({ spec, action, policies }: ScheduleOptions | ScheduleDescription, cron = ''): string {
+  const input = JSON.stringify(action.args?.[0]);
+  const catchUp = policies?.catchupWindow === CATCH_UP_MS ? '' : ', catch-up window changed';
+  return `"${cron}" in ${spec.timezone} starts ${input} on ${action.taskQueue} (${policies?.overlap}${catchUp})`;
+}

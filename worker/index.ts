@@ -1,0 +1,2 @@
+export type { ActivityOptions } from '../activities/index.js';
+export { mlvchainPlugin } from './plugin.js';

@@ -1,0 +1,57 @@
+import { fileURLToPath } from 'node:url';
+import { NativeConnection, type NativeConnectionOptions, Worker } from '@temporalio/worker';
+import { type ActivityOptions, createActivities } from '../activities/index.js';
+import { fabricOptions, type Settings } from './settings.js';
+
+export interface TemporalTarget {
+  connectionOptions: NativeConnectionOptions;
+  namespace: string;
+}
+
+export interface RunningWorker {
+  /** Rejects if the worker fails. */
+  ended: Promise<void>;
+  /** Lets calls in flight finish. Open runs go on with the next worker. */
+  stop(): Promise<void>;
+}
+
+export function activityOptions(settings: Settings): ActivityOptions {
+  return {
+    ...fabricOptions(settings),
+    chains: settings.MLVCHAIN_CHAINS,
+    target: settings.MLVCHAIN_TARGET,
+    workspaces: settings.MLVCHAIN_WORKSPACES,
+    webhookUrl: settings.MLVCHAIN_WEBHOOK_URL,
+  };
+}
+
+/** Without `options` the worker has no activities: it answers queries, and never calls Fabric. */
+export async function startWorker(
+  temporal: TemporalTarget,
+  taskQueue: string,
+  options?: ActivityOptions,
+): Promise<RunningWorker> {
+  const activities = options && createActivities(options);
+  const connection = await NativeConnection.connect(temporal.connectionOptions);
+  const worker = await Worker.create({
+    connection,
+    namespace: temporal.namespace,
+    taskQueue,
+    workflowsPath: fileURLToPath(new URL('../workflows/index.js', import.meta.url)),
+    activities,
+    // Longer than a start call, whose job id would otherwise have to be searched for.
+    shutdownGraceTime: '25s',
+    shutdownForceTime: '45s',
+    // An open step is two workflows. Beyond this the idlest are replayed when they next wake.
+    maxCachedWorkflows: 600,
+    stickyQueueScheduleToStartTimeout: '5s',
+  });
+  const ended = worker.run().finally(() => connection.close());
+  return {
+    ended,
+    stop() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return ended;
+    },
+  };
+}

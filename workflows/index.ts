@@ -1,0 +1,5 @@
+// Every function exported here becomes a workflow type in the host's worker, so there are no helpers among them.
+export { fabricRefreshChain, fabricRefreshLakehouse } from './chain.js';
+export { fabricRefreshJob } from './job.js';
+export { fabricRefreshStep } from './step.js';
+export { fabricRefreshTurn } from './turn.js';

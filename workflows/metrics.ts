@@ -1,0 +1,28 @@
+// The meter is the host's, and is muted on replay.
+import { log, metricMeter } from '@temporalio/workflow';
+import { headline, type RunReport, type StepReport } from '../chain/report.js';
+
+type Labels = Pick<RunReport, 'chain' | 'target'>;
+
+export function countStep({ chain, target = '' }: Labels, step: string, report: StepReport): void {
+  const { status, startedAt = '', endedAt = '', jobId, error } = report;
+  log.info(`Step ${status}`, { chain, step, jobId, code: error?.code });
+  const tags = { chain, target, status };
+  metricMeter.createCounter('mlvchain_steps', undefined, 'Steps that ended, by outcome').add(1, tags);
+  metricMeter
+    .createHistogram('mlvchain_step_duration_seconds', 'float', undefined, 'How long steps took')
+    .record(Math.max(Date.parse(endedAt) - Date.parse(startedAt), 0) / 1000, tags);
+}
+
+export function countRun(report: RunReport): void {
+  const { chain, target = '', status, dryRun } = report;
+  if (dryRun) return;
+  log[status === 'failed' ? 'warn' : 'info'](headline(report));
+  metricMeter
+    .createCounter('mlvchain_runs', undefined, 'Runs that ended, by outcome')
+    .add(1, { chain, target, status });
+  if (status !== 'succeeded' && status !== 'degraded') return;
+  metricMeter
+    .createGauge('mlvchain_last_success_timestamp_seconds', 'float', undefined, 'When a chain last completed')
+    .set(Date.now() / 1000, { chain, target });
+}

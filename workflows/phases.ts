@@ -1,0 +1,128 @@
+// What follows a lakehouse's job: the SQL endpoint sync, then the quality gate.
+import { describeItem, explainSetback } from '../chain/advice.js';
+import type { Answer, Problem } from '../chain/answer.js';
+import { formatDuration } from '../chain/duration.js';
+import { isPassing, type Job } from '../chain/job.js';
+import { backoffMs, pollDelayMs } from '../chain/pacing.js';
+import { cancelledStep, failedStep, type StepEnding, type StepState, succeededStep } from '../chain/step-state.js';
+import { call } from './calls.js';
+import { type Cancelled, wait } from './cancellation.js';
+import { persist } from './persistence.js';
+import { type Reporting, reportProgress } from './reporting.js';
+
+interface Phase {
+  state: StepState;
+  reporting: Reporting;
+  cancelled: Cancelled;
+}
+
+// Fabric ends a sync itself after 15 minutes.
+const SYNC_LIMIT_MS = 3_600_000;
+const QUALITY_TIMEOUTS = { startToCloseTimeout: '30m', heartbeatTimeout: '30s' } as const;
+
+export async function afterRefresh(
+  state: StepState,
+  job: Job,
+  reporting: Reporting,
+  cancelled: Cancelled,
+): Promise<StepEnding> {
+  const { step, timing } = state;
+  if (!step.syncSqlEndpoint) return succeededStep(state);
+  const phase = { state, reporting, cancelled };
+  await wait(state.notBefore - Date.now(), 'Fabric asked to wait', cancelled);
+
+  let giveUpAt: number | undefined;
+  for (let round = 1; ; round++) {
+    const unsynced = await syncEndpoint(phase);
+    if (unsynced) return unsynced;
+    if (!step.quality) return succeededStep(state);
+
+    reportProgress(reporting, { status: 'running', reason: 'checking quality' });
+    const answer = await patiently(phase, () =>
+      call('Check quality', QUALITY_TIMEOUTS, (a) => a.mlvchainCheckQuality(step, job)),
+    );
+    if (!answer) return cancelledStep(state);
+    if (answer.kind !== 'ok')
+      return failedStep(state, { ...explainSetback('read the metrics', answer), code: 'QualityUnreadable' });
+
+    const { verdict, message = '', refreshes: quality } = answer.value;
+    if (verdict === 'passed') return { ...succeededStep(state), quality };
+    if (verdict === 'breached') {
+      const advice = 'Mend the data and retry the step, or skip the step to let it through.';
+      // A breach is mended by new data, so a retry must refresh again.
+      return {
+        ...failedStep(state, { code: 'QualityBreached', message: `${message} ${advice}` }),
+        quality,
+        refreshed: undefined,
+      };
+    }
+    giveUpAt ??= Date.now() + timing.patienceMs;
+    if (verdict === 'unreadable' || Date.now() >= giveUpAt) {
+      return { ...failedStep(state, { code: 'QualityUnreadable', message }), quality };
+    }
+    const reason = "the job's metrics have not reached the SQL endpoint";
+    reportProgress(reporting, { status: 'waiting', reason });
+    await wait(backoffMs(step.policy.pollMinMs, step.policy.pollMaxMs, round, Math.random()), reason, cancelled);
+  }
+}
+
+/** Resolves with the step's ending if the endpoint did not sync. */
+async function syncEndpoint(phase: Phase): Promise<StepEnding | undefined> {
+  const { state, cancelled } = phase;
+  const { item, policy } = state.step;
+  for (let attempt = 1; ; attempt++) {
+    const result = await syncOnce(phase);
+    if (result === 'synced') return undefined;
+    if (result === 'cancelled') return cancelledStep(state);
+    if (attempt >= policy.attempts || !isPassing(result, policy.retryOn)) {
+      const message = `The views of ${describeItem(item)} are refreshed, but its SQL endpoint is not synced. ${result.message} Retrying the step repeats only the sync.`;
+      return failedStep(state, { code: result.code, message, requestId: result.requestId });
+    }
+    await wait(
+      backoffMs(policy.backoffMs, policy.pollMaxMs, attempt, Math.random()),
+      'the sync failed; backing off',
+      cancelled,
+    );
+  }
+}
+
+async function syncOnce(phase: Phase): Promise<'synced' | 'cancelled' | (Problem & { isRetriable?: boolean })> {
+  const { step, timing } = phase.state;
+  const usual = { startToCloseTimeout: timing.callMs };
+  const limitMs = Math.min(step.policy.timeoutMs, SYNC_LIMIT_MS);
+  const syncing = { status: 'running', reason: 'syncing the SQL endpoint' } as const;
+  reportProgress(phase.reporting, syncing);
+  let answer = await patiently(phase, () =>
+    call('Start the SQL endpoint sync', usual, (a) => a.mlvchainStartSync(step.item)),
+  );
+  for (const began = Date.now(); answer?.kind === 'ok' && answer.value.status === 'running'; ) {
+    if (Date.now() - began >= limitMs)
+      return { code: 'Timeout', message: `The sync had not ended after ${formatDuration(limitMs)}.` };
+    const { operationId } = answer.value;
+    const waitMs = Math.max(answer.retryAfterMs ?? 0, pollDelayMs(Date.now() - began, [], step.policy));
+    reportProgress(phase.reporting, syncing);
+    await wait(waitMs, 'until the next poll of the sync', phase.cancelled);
+    answer = await patiently(phase, () =>
+      call('Ask how the sync stands', usual, (a) => a.mlvchainGetSync(step.item, operationId)),
+    );
+  }
+  if (!answer) return 'cancelled';
+  if (answer.kind !== 'ok') return explainSetback('sync it', answer);
+  return answer.value.status === 'failed' ? answer.value.failure : 'synced';
+}
+
+function patiently<Value>(
+  { state, reporting, cancelled }: Phase,
+  ask: () => Promise<Answer<Value>>,
+): Promise<Answer<Value> | undefined> {
+  const { policy } = state.step;
+  return persist(ask, {
+    bounds: policy,
+    throttledMs: policy.waitTimeoutMs,
+    unansweredMs: policy.waitTimeoutMs,
+    // An operation, like a job, can be unknown for a moment after its 202.
+    refusals: 3,
+    cancelled,
+    onWait: (reason) => reportProgress(reporting, { status: 'waiting', reason }),
+  });
+}

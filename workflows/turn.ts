@@ -1,0 +1,42 @@
+import { condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { turnWorkflowId } from '../chain/run-names.js';
+import { shielded, tryChild } from './cancellation.js';
+import { acceptWaiters, awaitRelease } from './holding.js';
+import type { Run } from './run.js';
+
+const MAX_RECHECK_MS = 30 * 60_000;
+
+/** Internal. Stands for one run's turn at a chain and target, however that run was started, until it is cancelled. */
+export function fabricRefreshTurn(waiters: string[]): Promise<void> {
+  return shielded(async (cancelled) => {
+    const holder = acceptWaiters(waiters);
+    await condition(() => cancelled() || workflowInfo().continueAsNewSuggested);
+    if (!cancelled()) await continueAsNew<typeof fabricRefreshTurn>(waiters);
+    await holder.release(null);
+  });
+}
+
+/** Resolves with the way to give the turn up, or with undefined if the run is to be skipped or was cancelled. */
+export async function takeTurn(run: Run, overlap: 'wait' | 'skip'): Promise<(() => Promise<unknown>) | undefined> {
+  const workflowId = turnWorkflowId(workflowInfo().taskQueue, run.chain, run.target);
+  const why = 'another run of this chain is open';
+  let done = false;
+  while (!run.cancelled()) {
+    const summary = '(keeps other runs of this chain out)';
+    const turn = await tryChild<string[], void>('fabricRefreshTurn', [], {
+      workflowId,
+      summary,
+      cancelWhen: () => done,
+    });
+    if (turn) {
+      return () => {
+        done = true;
+        return Promise.allSettled([turn.result]);
+      };
+    }
+    if (overlap === 'skip') break;
+    run.show('waiting', why);
+    await awaitRelease(workflowId, { why, maxRecheckMs: MAX_RECHECK_MS, until: run.cancelled });
+  }
+  return undefined;
+}
