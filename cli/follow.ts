@@ -20,14 +20,14 @@ export async function follow(temporal: Temporal, run: RunHandle): Promise<RunRep
   const { isTTY } = process.stderr;
   const screen = isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
   const signal = interruption();
+  const interrupted = untilInterrupted();
   let last: RunReport | undefined;
   let lostAt: number | undefined;
   try {
     while (!signal.aborted) {
       const askedAt = Date.now();
       try {
-        const asking = temporal.client.withAbortSignal(signal, () => temporal.within(() => run.status()));
-        const report = await Promise.race([asking, untilInterrupted()]);
+        const report = await Promise.race([temporal.within(() => run.status()), interrupted]);
         if (!report) break;
         if (screen) screen(liveScreen(report, process.stderr.columns || 80, process.stderr.rows || 24));
         else tell(...changeLines(last, report));
