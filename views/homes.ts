@@ -47,7 +47,9 @@ export function findHomes(files: ReadFiles, options: PlacementOptions): Homes {
   for (const { name, folder, logicalId, shortcuts } of files.items) {
     const lakehouse = lakehouses.named(name, workspaceOf(folder));
     lakehouses.addId(logicalId, lakehouse);
-    for (const shortcut of shortcuts) lakehouse?.shortcuts.set(fold(shortcut.path.join('/')), shortcut);
+    if (!lakehouse) continue;
+    lakehouse.shortcuts ??= new Map();
+    for (const shortcut of shortcuts) lakehouse.shortcuts.set(fold(shortcut.path.join('/')), shortcut);
   }
   for (const [id, label] of Object.entries(options.ids ?? {})) {
     const slash = label.lastIndexOf('/');

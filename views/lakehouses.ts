@@ -8,8 +8,8 @@ export interface Lakehouse {
   label: string;
   workspace?: string;
   workspaceIds: Set<string>;
-  /** By lower-case path. */
-  shortcuts: Map<string, Shortcut>;
+  /** By lower-case path. Undefined if the lakehouse's own folder was not among the files. */
+  shortcuts?: Map<string, Shortcut>;
 }
 
 /** A value for the files under `path`, or for all if there is none. */
@@ -48,7 +48,7 @@ export class Lakehouses {
     const namesakes = this.#byName.get(fold(name)) ?? [];
     const known = namesakes.find((other) => fold(other.workspace ?? '') === fold(workspace ?? ''));
     if (known) return known;
-    const lakehouse: Lakehouse = { name, label: name, workspace, workspaceIds: new Set(), shortcuts: new Map() };
+    const lakehouse: Lakehouse = { name, label: name, workspace, workspaceIds: new Set() };
     for (const other of namesakes) {
       for (const each of [other, lakehouse]) each.label = `${each.workspace}/${each.name}`;
     }

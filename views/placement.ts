@@ -93,7 +93,7 @@ function shortcutAbove({ lakehouse, path }: Table) {
   const spellings = fold(path[1] ?? '') === 'dbo' ? [path, path.toSpliced(1, 1)] : [path];
   for (const spelling of spellings) {
     for (let length = spelling.length; length > 1; length--) {
-      const shortcut = lakehouse?.shortcuts.get(fold(spelling.slice(0, length).join('/')));
+      const shortcut = lakehouse?.shortcuts?.get(fold(spelling.slice(0, length).join('/')));
       if (shortcut) return { target: shortcut.target, rest: spelling.slice(length) };
     }
   }

@@ -1,7 +1,7 @@
 import { stripComments } from 'jsonc-parser';
 import { z } from 'zod';
 import { isId } from '../chain/names.js';
-import { placeText } from './place.js';
+import { placeText, Refusal } from './place.js';
 import { PythonCells } from './python/cells.js';
 import { type DefaultLakehouse, emptyScript, type Script } from './script.js';
 import { type Cell, realId } from './source/cells.js';
@@ -17,13 +17,26 @@ const configureSchema = z.object({
   defaultLakehouse: z.object({ name: literal, id: literal, workspaceId: literal }).optional(),
 });
 
-const MAY_MATTER = /materialized|enableChangeDataFeed|\b(?:view|insert|update|delete|merge|truncate)\s/i;
+const MAX_PYTHON_CHARACTERS = 1_000_000;
+const MAX_VIEWS_IN_FILE = 5000;
+
+// Spares the parsers the many files of a repository that have nothing to do with views.
+const MAY_MATTER =
+  /materialized|default_lakehouse|enableChangeDataFeed|\b(?:view|insert|update|delete|merge|truncate)\s/i;
 
 /** Reads a notebook or a plain file, without parsing its queries. */
 export function readScript(file: string, text: string): Script {
-  if (!MAY_MATTER.test(text) && !text.includes('default_lakehouse')) return emptyScript(file, {});
-  const { lakehouse, cells } = /\.ipynb$/i.test(file) ? readIpynb(file, text) : readGitNotebook(file, text);
+  const isIpynb = /\.ipynb$/i.test(file);
+  if (!isIpynb && !MAY_MATTER.test(text)) return emptyScript(file, {});
+  const { lakehouse, cells } = isIpynb ? readIpynb(file, text) : readGitNotebook(file, text);
   const script = emptyScript(file, configuredLakehouse(cells) ?? lakehouse);
+  const tooMuch = (what: string): Refusal =>
+    new Refusal(`${file}: The file holds more than ${what}. Split it, or leave it out with --exclude.`);
+  const pythonLength = cells.reduce(
+    (sum, { language, code }) => sum + (language === 'python' ? code.text.length : 0),
+    0,
+  );
+  if (pythonLength > MAX_PYTHON_CHARACTERS) throw tooMuch(`${MAX_PYTHON_CHARACTERS} characters of Python`);
   const python = new PythonCells(cells);
   for (const cell of cells) {
     const mention = cell.language === 'other' ? cell.code.text.search(CREATES_VIEW) : -1;
@@ -34,6 +47,8 @@ export function readScript(file: string, text: string): Script {
       script.gaps.push({ at: cell.code.placeAt(mention), message });
     }
   }
+  if (script.definitions.length + script.plainViews.length > MAX_VIEWS_IN_FILE)
+    throw tooMuch(`${MAX_VIEWS_IN_FILE} views`);
   return script;
 }
 

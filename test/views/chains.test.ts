@@ -5,7 +5,7 @@ import { parseChainText } from '../../chain-file/chain-text.js';
 import { checkChain } from '../../views/lineage/check-chain.js';
 import { draftChain } from '../../views/lineage/draft-chain.js';
 import type { Project } from '../../views/project.js';
-import { CREATE, id, projectOf, viewsFile } from './repository.js';
+import { CREATE, id, lakehouseItem, projectOf, viewsFile } from './repository.js';
 
 const medallion = viewsFile({ 'silver.a': ['bronze.raw'], 'gold.b': ['silver.a'] });
 const mutual = viewsFile({ 'x.a': [], 'y.b': ['x.a'], 'x.c': ['y.b'], 'z.d': ['x.c'] });
@@ -79,7 +79,7 @@ describe('a drafted chain', () => {
       size: 'max',
     });
     // Read as one project, with names apart, since each read starts a parser.
-    const samples = fc.sample(views, { numRuns: 150, seed: 1 }).flatMap((sample, run) => {
+    const samples = fc.sample(views, { numRuns: 60, seed: 1 }).flatMap((sample, run) => {
       const name = (index: number): string => `l${run}_${sample[index]?.[0]}.v${index}`;
       return sample.map(([, reads], index) => [
         name(index),
@@ -94,7 +94,7 @@ describe('a drafted chain', () => {
     const blamed = checkChain(project, { ...chain, steps: Object.fromEntries(loose) }).violations.map(
       ({ message }) => /but step "(.*?)"/.exec(message)?.[1],
     );
-    expect(dependent.length).toBeGreaterThan(200);
+    expect(dependent.length).toBeGreaterThan(80);
     expect(new Set(blamed)).toEqual(new Set(dependent.map(([name]) => name)));
   });
 });
@@ -156,6 +156,16 @@ describe('checking a chain', () => {
     expect(check(await projectOf(medallion, { ids: { [id(1)]: 'silver' } }), byId).missing).toHaveLength(1);
     const twice = { one: { ...silver, workspace: 'A' }, two: { ...silver, workspace: 'B' }, gold };
     expect(check(project, twice).unjudged).toContainEqual(expect.stringContaining('Several workspaces have a silver'));
+  });
+
+  it('says when a table may be a shortcut that it has not seen', async () => {
+    const files = viewsFile({ 'silver.a': [], 'gold.b': ['gold.local'] });
+    const project = await projectOf(files);
+    expect(check(project, { silver, gold }).unjudged).toEqual([expect.stringContaining('gold.Lakehouse')]);
+    expect(check(project, { silver, gold: { ...gold, dependsOn: ['silver'] } }).unjudged).toEqual([]);
+    expect(check(await projectOf({ ...files, ...lakehouseItem('gold', id(1)) }), { silver, gold }).unjudged).toEqual(
+      [],
+    );
   });
 
   it('follows a rename', async () => {

@@ -30,7 +30,7 @@ ${CREATE} calendar AS SELECT * FROM range(9)`;
 ${CREATE} s.b AS SELECT * FROM;
 ${CREATE} s.c AS SELECT * FROM s.b;
 ${CREATE} my-lh.s.d AS SELECT 1;
-CREATE MATERIALIZED VIEW s.e AS SELECT 1;
+CREATE OR ALTER MATERIALIZED LAKE VIEW s.e AS SELECT 1;
 SELECT 'never closed;
 ${CREATE} s.hidden AS SELECT 1`;
     const { views, unknowns } = await lineageIn({ 'v.sql': sql });
@@ -72,6 +72,7 @@ describe("Fabric's git format", () => {
   it.each([
     ['LF', python],
     ['CRLF and a byte order mark', `\ufeff${python.replaceAll('\n', '\r\n')}`],
+    ['no-break spaces', python.replaceAll(' MAGIC ', '\u00a0MAGIC\u00a0')],
     ['CR', python.replaceAll('\n', '\r')],
   ])('reads a Python notebook with %s', async (_, text) => {
     const { views } = await projectOf({ 'n.Notebook/notebook-content.py': text });
@@ -140,6 +141,8 @@ it('refuses files that it cannot read, and reads the others', async () => {
     'e.py': `# view \nx = a${'.b'.repeat(1001)}`,
     'f.ipynb': `{"cells": [{"source": "${good}`,
     'g.ipynb': `{"cells": [], "view ": ${'['.repeat(20_000)}${']'.repeat(20_000)}}`,
+    'h.sql': `${good};`.repeat(5001),
+    'i.py': '# view \n'.padEnd(1_000_001),
     'good.sql': good,
     'node_modules/x.sql': `${CREATE} vendored AS SELECT 1`,
   });
@@ -153,6 +156,8 @@ it('refuses files that it cannot read, and reads the others', async () => {
       /e\.py:2: The code is nested more than 1000 deep/,
       /f\.ipynb: The notebook is not valid JSON/,
       /g\.ipynb: The file is nested too deeply/,
+      /h\.sql: The file holds more than 5000 views/,
+      /i\.py: The file holds more than 1000000 characters of Python/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
 });

@@ -86,6 +86,21 @@ class ChainCheck {
       if (covering.length > 0) mustFollow(source, covering, ', which may be a view defined in other files');
     }
     this.#fresh.set(view.key, steps);
+    this.#noteUnseenShortcuts(view, steps);
+  }
+
+  // A shortcut looks like a local table. That matters only if some step has no order with the view's.
+  #noteUnseenShortcuts({ lakehouse, sources }: View, steps: NamedStep[]): void {
+    const local = sources.some(
+      ({ table }) => table.lakehouse === lakehouse && !this.#project.viewsByKey.has(table.key),
+    );
+    if (!lakehouse || lakehouse.shortcuts || !local) return;
+    const ordered = (other: NamedStep): boolean =>
+      steps.some((step) => this.#follows(step, other) || this.#follows(other, step));
+    if (this.#coverage.steps.every(ordered)) return;
+    this.#verdict.unjudged.push(
+      `Tables in ${lakehouse.label} may be shortcuts to other steps. Add the folder ${lakehouse.name}.Lakehouse to the paths.`,
+    );
   }
 
   // Within one step, Fabric keeps the order.

@@ -10,7 +10,7 @@ import { readDecoratedViews } from './fmlv.js';
 import { stringOf } from './strings.js';
 import { type Code, callOf, childrenOf, descend, sourceOf } from './syntax.js';
 
-export const MAX_PYTHON_DEPTH = 1000;
+const MAX_PYTHON_DEPTH = 1000;
 
 const STATEMENT = /^(CREATE|ALTER|DROP|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|SET)$/;
 const LATER_DEFINITION = new RegExp(String.raw`[;\n][ \t]*${CREATES_VIEW.source}`, 'i');

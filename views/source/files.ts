@@ -2,12 +2,13 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { z } from 'zod';
+import { plain } from '../../chain/text.js';
 import { Refusal } from '../place.js';
 
 const MIB = 1024 * 1024;
 export const MAX_FILE_BYTES = 4 * MIB;
 // An .ipynb also holds its cells' output.
-export const MAX_IPYNB_BYTES = 32 * MIB;
+const MAX_IPYNB_BYTES = 32 * MIB;
 
 const SOURCES = ['**/*.{sql,py,ipynb}', '**/notebook-content.{scala,r}'];
 const LAKEHOUSE_FILES = '**/*.Lakehouse/{.platform,lakehouse.metadata.json,shortcuts.metadata.json}';
@@ -68,7 +69,8 @@ export function parseJson<T>(text: string, schema: z.ZodType<T>, subject: string
   try {
     document = JSON.parse(text);
   } catch (error) {
-    throw new Refusal(`${subject} is not valid JSON (${error instanceof Error ? error.message : error}). ${advice}`);
+    const cause = plain(error instanceof Error ? error.message : String(error));
+    throw new Refusal(`${subject} is not valid JSON (${cause}). ${advice}`);
   }
   const parsed = schema.safeParse(document);
   if (parsed.success) return parsed.data;

@@ -5,9 +5,9 @@ import { type Cell, cellOf, defaultLakehouse, type Notebook, notebookDependencie
 import { parseJson } from './files.js';
 import { type Piece, splitLines } from './passage.js';
 
-const MARKER = /^\s*(?:#|--|\/\/)\s+(METADATA|CELL|PARAMETERS CELL|MARKDOWN)\s+\*{4,}\s*$/;
-const MAGIC = /^\s*(?:#|--|\/\/) MAGIC(?: |$)/;
-const META = /^\s*(?:#|--|\/\/) META(?: |$)/;
+const MARKER = /^\s*(?:#|--|\/\/)\s*(METADATA|CELL|PARAMETERS\sCELL|MARKDOWN)\s+\*{4,}\s*$/;
+const MAGIC = /^\s*(?:#|--|\/\/)\s*MAGIC(?:\s|$)/;
+const META = /^\s*(?:#|--|\/\/)\s*META(?:\s|$)/;
 
 const metadataSchema = z.object({
   dependencies: notebookDependencies,

@@ -10,8 +10,8 @@ import { PLACEHOLDER, respell } from './respell.js';
 import { type Token, tokenize } from './tokens.js';
 import { field, findCte, firstLine, list, nameParts, text, walk } from './tree.js';
 
-export const MAX_NESTING = 50;
-export const MAX_QUERY_TOKENS = 100_000;
+const MAX_NESTING = 50;
+const MAX_QUERY_TOKENS = 100_000;
 
 const PATH_FORMATS = /^(delta|parquet|csv|json|orc|avro|text|binaryfile)$/i;
 const ROW_GENERATORS = /^(range|stack|json_tuple|((pos)?explode|inline)(_outer)?)$/i;

@@ -22,7 +22,9 @@ export function readStatements(tokens: readonly Token[], script: Script, frozen:
     const at = statement[0]?.at;
     if (!at) continue;
     if (startsDefinition(statement, 0)) script.definitions.push(readDefinition(statement, at, script.using, frozen));
-    else if (!frozen) readOther(new Cursor(statement), at, script);
+    else if (resemblesDefinition(statement)) {
+      script.gaps.push({ at, message: 'This is not CREATE MATERIALIZED LAKE VIEW word for word, so it was not read.' });
+    } else if (!frozen) readOther(new Cursor(statement), at, script);
   }
   const last = tokens.at(-1);
   if (last?.kind === 'unclosed' && CREATES_VIEW.test(last.text)) {
@@ -59,6 +61,15 @@ function startsDefinition(tokens: readonly Token[], index: number): boolean {
   return cursor.take('MATERIALIZED', 'LAKE', 'VIEW');
 }
 
+/** A slip such as CREATE OR ALTER, or a missing LAKE, must not make a view vanish from the graph. */
+function resemblesDefinition(statement: readonly Token[]): boolean {
+  const opening = statement
+    .slice(0, 12)
+    .map(({ key }) => key)
+    .join(' ');
+  return /\b(LAKE|MATERIALIZED) VIEW\b/.test(opening) && !/^(DROP|ALTER|SHOW|REFRESH|DESC)/.test(opening);
+}
+
 function readOther(cursor: Cursor, at: Place, script: Script): void {
   const name = (): ScopedName => ({ parts: cursor.name(), at, using: script.using });
   const write = WRITES.find((words) => cursor.take(...words));
@@ -86,9 +97,6 @@ function readOtherCreate(cursor: Cursor, at: Place, script: Script): void {
   const global = cursor.take('GLOBAL');
   const temporary = cursor.take('TEMP') || cursor.take('TEMPORARY');
   const kind = cursor.next();
-  if (kind?.key === 'MATERIALIZED' || (kind?.kind === 'template' && cursor.rest().some(({ key }) => key === 'LAKE'))) {
-    script.gaps.push({ at, message: 'This is not CREATE MATERIALIZED LAKE VIEW word for word, so it was not read.' });
-  }
   cursor.take('IF', 'NOT', 'EXISTS');
   const parts = cursor.name();
   if (kind?.key === 'FUNCTION') script.functions.push(parts.join('.').toLowerCase());
