@@ -13,6 +13,8 @@ export interface DevServerOptions {
   /** Without it, state is kept in memory. */
   database?: string;
   logFile: string;
+  /** Dynamic configuration of the server, each entry `key=value`. */
+  config?: string[];
 }
 
 export interface DevServer {
@@ -30,13 +32,14 @@ export async function startDevServer({
   uiPort,
   database,
   logFile,
+  config = [],
 }: DevServerOptions): Promise<DevServer> {
   const args = [
     ...['server', 'start-dev', '--ip', '127.0.0.1', '--port', String(port), '--log-level', 'error'],
     ...(uiPort === undefined ? ['--headless'] : ['--ui-ip', '127.0.0.1', '--ui-port', String(uiPort)]),
     ...(database === undefined ? [] : ['--db-filename', database]),
     // By default every timer takes a second or more.
-    ...['--dynamic-config-value', 'history.timerProcessorMaxTimeShift="10ms"'],
+    ...['history.timerProcessorMaxTimeShift="10ms"', ...config].flatMap((entry) => ['--dynamic-config-value', entry]),
   ];
   const log = openSync(logFile, 'w');
   // In a process group of its own, so that Ctrl-C stops the worker first and the server after it.
