@@ -4,6 +4,7 @@ import { InvalidChainError, invalid } from '../chain/invalid-chain.js';
 import { sameNames, suggestion } from '../chain/names.js';
 import { isMapping } from '../chain/parse-chain.js';
 import type { ChainDocument } from '../chain/schema.js';
+import { someOf } from '../chain/text.js';
 import { fillVariables, type VariableOptions } from '../chain/variables.js';
 import { readChainFile } from './chain-file.js';
 import { type ChainSource, refusal } from './chain-text.js';
@@ -14,23 +15,25 @@ export type NamedChains = string | readonly ChainDocument[];
 interface Entry {
   name: string;
   origin: string;
+  /** The file gave no name, so it goes by its file name. */
+  nameless?: boolean;
   source: ChainSource | InvalidChainError;
 }
 
 /** The chain files directly in a folder. */
 export async function chainFilesIn(folder: string): Promise<string[]> {
-  const files = await readdir(folder).catch((error: NodeJS.ErrnoException) => {
+  const files = await readdir(folder, { withFileTypes: true }).catch((error: NodeJS.ErrnoException) => {
     throw refusal(folder, `Cannot read this folder of chains (${error.code}). Check the path.`);
   });
   return files
-    .filter((file) => /^[^.].*\.(ya?ml|json)$/i.test(file))
-    .sort()
-    .map((file) => join(folder, file));
+    .filter((file) => !file.isDirectory() && /^[^.].*\.(ya?ml|json)$/i.test(file.name))
+    .map((file) => join(folder, file.name))
+    .sort();
 }
 
 /** Reads the chains afresh and finds the one of this name. The name is compared, and never used as a path. */
 export async function findChain(chains: NamedChains, wanted: string, options: VariableOptions): Promise<ChainSource> {
-  const entries =
+  const entries: Entry[] =
     typeof chains === 'string'
       ? await Promise.all((await chainFilesIn(chains)).map((file) => readEntry(file, options)))
       : chains.map((document, index) => ({
@@ -38,27 +41,38 @@ export async function findChain(chains: NamedChains, wanted: string, options: Va
           origin: `chain ${index + 1}`,
           source: { document },
         }));
-  const names = [...new Set(entries.map(({ name }) => name))];
-  const meant = sameNames(wanted, names);
-  const [found, other] = entries.filter(({ name }) => meant.includes(name));
+  const [named, nameless] = [entries.filter((entry) => !entry.nameless), entries.filter((entry) => entry.nameless)];
+  const [found, other] = [called(wanted, named), called(wanted, nameless)].find((some) => some.length > 0) ?? [];
   if (!found) {
+    const names = [...new Set(named.map(({ name }) => name))];
     const near = suggestion(wanted, names);
-    const all = near.startsWith('Did') ? ` There are: ${names.join(', ')}.` : '';
-    throw invalid(`This worker has no chain called "${wanted}". ${near}${all}`);
+    const all = near.startsWith('Did') ? ` There are: ${someOf(names, 20)}.` : '';
+    const files = someOf(nameless.map(({ origin }) => origin));
+    const unread = files && ` No name could be read from ${files}: "mlvchain validate" says why.`;
+    throw invalid(`This worker has no chain called "${wanted}". ${near}${all}${unread}`);
   }
   if (other) throw invalid(`Both ${found.origin} and ${other.origin} are called "${wanted}". Rename one.`);
   if (found.source instanceof InvalidChainError) throw found.source;
   return found.source;
 }
 
+function called(wanted: string, entries: Entry[]): Entry[] {
+  const meant = sameNames(
+    wanted,
+    entries.map(({ name }) => name),
+  );
+  return entries.filter(({ name }) => meant.includes(name));
+}
+
 // A file that cannot be read goes by its file name, so that asking for it shows its fault and it hurts no other.
 async function readEntry(file: string, options: VariableOptions): Promise<Entry> {
   try {
     const source = await readChainFile(file);
-    return { name: nameOf(source.document, options) ?? parse(file).name, origin: file, source };
+    const name = nameOf(source.document, options);
+    return { name: name ?? parse(file).name, nameless: name === undefined, origin: file, source };
   } catch (error) {
     if (!(error instanceof InvalidChainError)) throw error;
-    return { name: parse(file).name, origin: file, source: error };
+    return { name: parse(file).name, nameless: true, origin: file, source: error };
   }
 }
 

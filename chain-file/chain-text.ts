@@ -1,20 +1,22 @@
 import {
   type Document,
-  isAlias,
+  isCollection,
   isMap,
   isNode,
   isPair,
   isScalar,
   isSeq,
   LineCounter,
-  type Node,
+  type Pair,
   parseDocument,
   visit,
+  type YAMLError,
 } from 'yaml';
 import { MAX_CHAIN_BYTES } from '../chain/chain.js';
 import { InvalidChainError, type KeyPath } from '../chain/invalid-chain.js';
 import { type ParsedChain, parseChain } from '../chain/parse-chain.js';
 import type { VariableOptions } from '../chain/variables.js';
+import { inlineAnchors, isMergeKey, mergedMaps, type Refuse, TOO_DEEP } from './anchors.js';
 
 /** A chain's YAML or JSON, read but not yet checked. */
 export interface ChainSource {
@@ -22,9 +24,6 @@ export interface ChainSource {
   /** The file and line of a key. */
   placeOf?: (path: KeyPath) => string;
 }
-
-// Enough for every step of the largest chain to use several anchors, yet too few for anchors that multiply.
-const MAX_ALIAS_COUNT = 20_000;
 
 /** Parses a chain from YAML or JSON text. Throws `InvalidChainError`, with `file` and the line in each problem. */
 export function parseChainText(text: string, options: VariableOptions & { file?: string } = {}): ParsedChain {
@@ -51,51 +50,39 @@ export function tooLarge(file: string): InvalidChainError {
 export function readChainText(text: string, file: string): ChainSource {
   if (text.length > MAX_CHAIN_BYTES) throw tooLarge(file);
   const lineCounter = new LineCounter();
-  // The library's own check for repeated keys takes quadratic time.
-  const yaml = parseDocument(text, {
-    lineCounter,
-    merge: true,
-    uniqueKeys: false,
-    prettyErrors: false,
-    logLevel: 'error',
-  });
   const placeAt = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
-
-  const [fault] = [...yaml.errors, ...yaml.warnings];
-  if (fault) {
-    const line = text.split('\n')[lineCounter.linePos(fault.pos[0]).line - 1] ?? '';
-    throw refusal(placeAt(fault.pos[0]), explainSyntax(fault, line));
-  }
-  checkNodes(yaml, placeAt);
-  keepNumbersAsTyped(yaml);
+  const refuse: Refuse = (node, message) => refusal(placeAt(node.range?.[0] ?? 0), message);
   try {
-    return {
-      document: yaml.toJS({ maxAliasCount: MAX_ALIAS_COUNT }),
-      placeOf: (path) => placeAt(offsetOf(yaml, path)),
-    };
+    // The library's own check for repeated keys takes quadratic time.
+    const yaml = parseDocument(text, {
+      lineCounter,
+      merge: true,
+      uniqueKeys: false,
+      prettyErrors: false,
+      logLevel: 'error',
+    });
+    const [fault] = [...yaml.errors, ...yaml.warnings];
+    if (fault) throw refusal(placeAt(fault.pos[0]), explainSyntax(fault, text));
+    keepNumbersAsTyped(yaml);
+    checkKeys(yaml, refuse);
+    inlineAnchors(yaml, refuse);
+    return { document: yaml.toJS(), placeOf: (path) => placeAt(offsetOf(yaml, path)) };
   } catch (error) {
-    throw refusal(
-      file,
-      `The anchors cannot be filled in: ${error instanceof Error ? error.message : error}. Simplify them.`,
-    );
+    // The library recurses, so nesting by the thousand overflows the stack.
+    throw error instanceof RangeError ? refusal(file, TOO_DEEP) : error;
   }
 }
 
-function checkNodes(yaml: Document, placeAt: (offset: number) => string): void {
-  const anchors = new Set<string | undefined>();
-  const refuse = (node: Node, message: string): Error => refusal(placeAt(node.range?.[0] ?? 0), message);
+function checkKeys(yaml: Document, refuse: Refuse): void {
   visit(yaml, {
-    Node(_, node, parents) {
-      if (parents.length > 40)
-        throw refuse(node, 'The chain is nested too deeply. Check the brackets and indentation.');
-      if (!isAlias(node)) anchors.add(node.anchor);
-      else if (!anchors.has(node.source))
-        throw refuse(node, `No anchor &${node.source} stands above this. Move it up.`);
-      const keys = new Set<string | undefined>();
-      for (const { key } of isMap(node) ? node.items : []) {
-        if (!isScalar(key) || key.source === '<<') continue;
-        if (keys.has(key.source)) throw refuse(key, `"${key.source}" is there twice. Rename or remove one.`);
-        keys.add(key.source);
+    Map(_, map) {
+      const keys = new Set<string>();
+      for (const { key } of map.items) {
+        if (isCollection(key)) throw refuse(key, 'A key is a name, not a list or a mapping. Check the brackets.');
+        if (!isScalar(key) || typeof key.value === 'symbol') continue;
+        const name = String(key.value);
+        if (keys.has(name)) throw refuse(key, `"${name}" is there twice. Rename or remove one.`);
+        keys.add(name);
       }
     },
   });
@@ -113,13 +100,18 @@ function keepNumbersAsTyped(yaml: Document): void {
   });
 }
 
-function explainSyntax(fault: { code: string; message: string }, line: string): string {
-  if (/[{[](?:[^"']|"[^"]*"|'[^']*')*?\$\{/.test(line.slice(0, 500))) {
+function explainSyntax({ code, message, pos: [at] }: YAMLError, text: string): string {
+  const [line = ''] = text.slice(text.slice(0, at).lastIndexOf('\n') + 1).split('\n', 1);
+  if (text.startsWith('${', at - 1)) {
     return 'Inside { } or [ ], a value with ${name} needs quotes: { lakehouse: "lh_${env}" }.';
   }
-  if (fault.code === 'TAB_AS_INDENT') return 'YAML does not allow tabs for indentation. Use spaces.';
-  if (fault.code === 'MULTIPLE_DOCS') return 'The file holds more than one YAML document. Keep one chain to a file.';
-  return `This is not valid YAML: ${fault.message}. Check the indentation, and quote a value that holds : # * or @.`;
+  if (code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
+  if (code === 'TAB_AS_INDENT') return 'YAML does not allow tabs for indentation. Use spaces.';
+  if (code === 'MULTIPLE_DOCS') return 'The file holds more than one YAML document. Keep one chain to a file.';
+  if (line.includes('\u00a0')) return 'This line has a no-break space, as from a web page. Type its spaces again.';
+  if (/^\s*(```|\/\/)/.test(line)) return 'This line is neither YAML nor JSON. Remove it.';
+  if (/\bcron: +[*@]/.test(line)) return 'A cron expression that begins with * or @ needs quotes: cron: "*/5 * * * *".';
+  return `This is not valid YAML or JSON: ${message}. Check the indentation, and quote a value that holds : # * or @.`;
 }
 
 // The nearest key that is really in the file: a missing key is reported at the mapping that lacks it.
@@ -127,12 +119,22 @@ function offsetOf(yaml: Document, path: KeyPath): number {
   let node: unknown = yaml.contents;
   let offset = yaml.contents?.range?.[0] ?? 0;
   for (const step of path) {
-    if (isAlias(node)) node = node.resolve(yaml);
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+    const pair = pairOf(node, String(step));
     const marker: unknown = isSeq(node) ? node.items[Number(step)] : pair?.key;
     if (!isNode(marker)) break;
     offset = marker.range?.[0] ?? offset;
     node = pair ? pair.value : marker;
   }
   return offset;
+}
+
+function pairOf(node: unknown, name: string): Pair | undefined {
+  if (!isMap(node)) return undefined;
+  return (
+    node.items.find(({ key }) => isScalar(key) && String(key.value) === name) ??
+    node.items
+      .flatMap(({ key, value }) => (isMergeKey(key) ? mergedMaps(value) : []))
+      .map((map) => pairOf(map, name))
+      .find(Boolean)
+  );
 }

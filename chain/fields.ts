@@ -5,6 +5,9 @@ import { type ChainProblem, InvalidChainError } from './invalid-chain.js';
 import { suggestion } from './names.js';
 import { cut, plain } from './text.js';
 
+// For one mapping: finding a near miss is slow.
+const MAX_UNKNOWN_KEYS = 5;
+
 function expected(what: string): { error: (issue: { input?: unknown }) => string } {
   return {
     error: ({ input }) =>
@@ -19,11 +22,21 @@ function shown(value: unknown): string {
 }
 
 export function mapping<Shape extends z.ZodRawShape>(shape: Shape, what: string): z.ZodObject<Shape, z.core.$strict> {
-  const unknownKey = (key: string): string => plain(`Unknown key "${key}". ${suggestion(key, Object.keys(shape))}`);
+  function unknownKey(key: string, input: unknown): string {
+    const known = Object.keys(shape);
+    const hint = suggestion(key, known);
+    if (known.some((name) => key.startsWith(`${name}:`))) return `Put a space after the colon in "${key}".`;
+    // YAML reads { dependsOn: a, b } as two keys, the second one empty.
+    const stray = Reflect.get(Object(input), key) === undefined && !hint.startsWith('Did');
+    return `Unknown key "${key}". ${stray ? 'If it is one of several values, put them in brackets: [a, b].' : hint}`;
+  }
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys.slice(0, 20).map(unknownKey).join('\n')
+        ? issue.keys
+            .slice(0, MAX_UNKNOWN_KEYS)
+            .map((key) => plain(unknownKey(key, issue.input)))
+            .join('\n')
         : expected(what).error(issue),
   });
 }
@@ -42,8 +55,12 @@ export function text(what: string, maxLength = 256): z.ZodType<string, string | 
 /** One value needs no brackets. */
 export function texts(what: string): z.ZodType<string[], string | number | (string | number)[]> {
   const one = z.union([z.string(), z.number()]);
+  const error = ({ input }: { input?: unknown }): string =>
+    Array.isArray(input)
+      ? expected(what).error({ input: input.find((entry) => !one.safeParse(entry).success) })
+      : expected(`${what}, or a list of them`).error({ input });
   return z
-    .union([one, z.array(one)], expected(`${what}, or a list of them`))
+    .union([one, z.array(one)], { error })
     .transform((value) => [value].flat())
     .pipe(z.array(text(what, 2000)));
 }

@@ -10,7 +10,7 @@ export interface ChainProblem {
   place?: string;
 }
 
-const MAX_SHOWN = 20;
+export const MAX_SHOWN = 20;
 
 /** Thrown for a chain, or a request to run one, that cannot be used. The message has one line a problem. */
 export class InvalidChainError extends Error {

@@ -54,7 +54,9 @@ function nearMiss(wanted: string, names: readonly string[]): string | undefined 
   let best: string | undefined;
   let least = Math.max(1, Math.floor(typed.length / 3)) + 1;
   for (const name of names) {
-    const distance = edits(typed, bare(name));
+    const other = bare(name);
+    if (Math.abs(other.length - typed.length) >= least) continue;
+    const distance = edits(typed, other);
     if (distance < least) [best, least] = [name, distance];
   }
   return best;

@@ -1,7 +1,7 @@
 import { type Chain, MAX_STEPS, type Step } from './chain.js';
 import { parseFields } from './fields.js';
 import { findCycle, graphOf } from './graph.js';
-import { type ChainProblem, InvalidChainError, invalid } from './invalid-chain.js';
+import { type ChainProblem, InvalidChainError, invalid, MAX_SHOWN } from './invalid-chain.js';
 import { sameNames, suggestion } from './names.js';
 import { parseStep } from './parse-step.js';
 import { chainSchema } from './schema.js';
@@ -41,7 +41,7 @@ export function parseChain(document: unknown, options: VariableOptions = {}): Pa
     } catch (error) {
       if (!(error instanceof InvalidChainError)) throw error;
       problems.push(...error.problems);
-      if (problems.length >= 20) break;
+      if (problems.length >= MAX_SHOWN) break;
     }
   }
   if (problems.length > 0) throw new InvalidChainError(problems);

@@ -38,7 +38,10 @@ export function parseStep(written: WrittenStep, inherited: Inherited, path: KeyP
       backoff: written.retry?.backoff ?? defaults.retry?.backoff ?? DEFAULTS.backoff,
       on: written.retry?.on ?? defaults.retry?.on ?? [],
     },
-    poll: pollBounds({ ...defaults.poll, ...written.poll }, written.poll ? [...path, 'poll'] : ['defaults', 'poll']),
+    poll: pollBounds(
+      { min: written.poll?.min ?? defaults.poll?.min, max: written.poll?.max ?? defaults.poll?.max },
+      written.poll ? [...path, 'poll'] : ['defaults', 'poll'],
+    ),
   };
   const { parameters, definition, views, refreshMode, sparkEnvironment, syncSqlEndpoint, quality } = written;
   switch (kind) {

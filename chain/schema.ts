@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { MAX_STEPS } from './chain.js';
+import { cronProblem } from './cron.js';
 import { dictionary, duration, flag, mapping, numberIn, oneOf, scalar, text, texts } from './fields.js';
+import { plain } from './text.js';
 
 const itemName = (noun: string): z.ZodType<string, string | number> =>
   text(`the ${noun}'s name, id or portal URL`, 2000);
@@ -69,7 +71,7 @@ export const variablesSchema = z.object({
 export const chainSchema = mapping(
   {
     $schema: z.string().optional(),
-    name: text("the chain's name", 100),
+    name: text("the chain's name", 100).refine((name) => plain(name) === name, 'A name is visible text on one line.'),
     description,
     workspace: itemName('workspace').optional().describe('The default workspace of every step.'),
     ...variablesSchema.shape,
@@ -80,12 +82,13 @@ export const chainSchema = mapping(
     warnAfter: duration.optional().describe('Tell the webhook if a run is still going after this long.'),
     schedule: mapping(
       {
-        cron: text('a cron expression such as "0 2 * * *"').refine(
-          (cron) => /^(@(hourly|daily|weekly|monthly|yearly)|[\d*][^\s#]*(\s+[^\s#]+){4,6})$/.test(cron),
-          'A cron expression has five fields, such as "0 2 * * *".',
-        ),
+        cron: text('a cron expression such as "0 2 * * *"').superRefine((cron, context) => {
+          const message = cronProblem(cron);
+          if (message) context.addIssue({ code: 'custom', message });
+        }),
         timeZone: text('a time zone such as Europe/London')
-          .refine(isTimeZone, 'Expected an IANA time zone, such as Europe/London or UTC.')
+          .refine(knownZone, 'Expected an IANA time zone, such as Europe/London or UTC.')
+          .transform(spellZone)
           .optional(),
       },
       'a mapping such as { cron: "0 2 * * *", timeZone: UTC }',
@@ -101,10 +104,19 @@ export type ChainDocument = z.input<typeof chainSchema>;
 /** A step as people write it. */
 export type StepDocument = z.input<typeof stepSchema>;
 
-function isTimeZone(timeZone: string): boolean {
+function knownZone(timeZone: string): string | undefined {
   try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+    // Newer versions of Node also take an offset such as +01:00, which Temporal does not.
+    return /^[a-z]/i.test(timeZone)
+      ? new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone
+      : undefined;
   } catch {
-    return false;
+    return undefined;
   }
+}
+
+// Temporal minds the letter case.
+function spellZone(written: string): string {
+  const zone = knownZone(written);
+  return zone?.toLowerCase() === written.toLowerCase() ? zone : written;
 }

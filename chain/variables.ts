@@ -1,6 +1,6 @@
 import { MAX_CHAIN_BYTES } from './chain.js';
 import { parseFields } from './fields.js';
-import { type ChainProblem, InvalidChainError, invalid, type KeyPath } from './invalid-chain.js';
+import { type ChainProblem, InvalidChainError, invalid, type KeyPath, MAX_SHOWN } from './invalid-chain.js';
 import { sameNames, suggestion } from './names.js';
 import { variablesSchema } from './schema.js';
 
@@ -14,7 +14,7 @@ export interface VariableOptions {
 const REFERENCE = /\$(\$?)\{([^${}]*)(\}?)/g;
 const MAX_DEPTH = 12;
 
-/** Fills in every `${name}`, and drops empty keys and the `x-` keys that only hold YAML anchors. */
+/** Fills in every `${name}`, unsets empty values, and drops the `x-` keys that only hold YAML anchors. */
 export function fillVariables(
   document: Record<string, unknown>,
   options: VariableOptions,
@@ -39,6 +39,7 @@ export function fillVariables(
       const name = spaced.trim();
       const value = values.get(name);
       known.add(name);
+      if (problems.length >= MAX_SHOWN) throw new InvalidChainError(problems);
       if (!closed) problems.push({ path, message: `"${whole}" has no closing }. Write $\${ for a plain \${.` });
       else if (within.includes(name)) throw invalid(`The variable "${name}" refers to itself.`, ['vars', name]);
       else if (value !== undefined && value !== null) return fillText(String(value), path, [...within, name]);
@@ -61,8 +62,11 @@ export function fillVariables(
     // An empty step, parameter or limit is a slip to report, where an empty `dependsOn:` just means none.
     const keepsEmpty =
       path.length === 1 ? path[0] === 'steps' : ['parameters', 'quality', 'unique'].includes(`${path[2]}`);
-    const entries = Object.entries(value).filter(([, entry]) => entry !== undefined && (keepsEmpty || entry !== null));
-    return Object.fromEntries(entries.map(([key, entry]) => [key, fill(entry, [...path, key])]));
+    const entries = Object.entries(value).filter(([, entry]) => entry !== undefined);
+    // The key of an empty value stays, so that an unknown one is still reported.
+    return Object.fromEntries(
+      entries.map(([key, entry]) => [key, fill(entry, [...path, key]) ?? (keepsEmpty ? null : undefined)]),
+    );
   }
 
   const body = Object.entries(document).filter(([key]) => !/^(vars$|targets$|x-)/.test(key));
@@ -73,7 +77,7 @@ export function fillVariables(
     ...Object.keys((target && targets?.[target]) ?? {}).map((name) => ({ name, path: ['targets', `${target}`, name] })),
     ...Object.keys(options.vars ?? {}).map((name) => ({ name, path: [] })),
   ];
-  for (const { name, path } of overrides.filter((override) => !known.has(override.name))) {
+  for (const { name, path } of overrides.filter((override) => !known.has(override.name)).slice(0, MAX_SHOWN)) {
     problems.push({ path, message: `The chain has no variable "${name}". ${suggestion(name, [...known])}` });
   }
   if (problems.length > 0) throw new InvalidChainError(problems);
@@ -85,5 +89,6 @@ function chooseTarget(targets: string[], options: VariableOptions): string | und
   if (wanted === undefined) return undefined;
   const [target, other] = sameNames(wanted, targets);
   if (target !== undefined && other === undefined) return target;
-  throw invalid(`Unknown target "${wanted}". ${suggestion(wanted, targets)}`, ['targets']);
+  const from = options.target === undefined ? ' (the default, from MLVCHAIN_TARGET)' : '';
+  throw invalid(`Unknown target "${wanted}"${from}. ${suggestion(wanted, targets)}`, ['targets']);
 }
