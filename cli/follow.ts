@@ -8,7 +8,7 @@ import type { RunHandle } from '../client/index.js';
 import { CliError, ExitCode } from './exit.js';
 import { interruption, untilInterrupted } from './interruption.js';
 import { print, printJson, tell } from './output.js';
-import { changeLines, liveScreen, reportLines } from './report-text.js';
+import { changeLines, liveScreen, reportLines, type Steering } from './report-text.js';
 import { NoWorkerError, type Temporal } from './temporal.js';
 
 const REFRESH_MS = 400;
@@ -29,7 +29,8 @@ export async function follow(temporal: Temporal, run: RunHandle): Promise<RunRep
       try {
         const report = await Promise.race([temporal.within(() => run.status()), interrupted]);
         if (!report) break;
-        if (screen) screen(liveScreen(report, process.stderr.columns || 80, process.stderr.rows || 24));
+        if (screen)
+          screen(liveScreen(report, process.stderr.columns || 80, process.stderr.rows || 24, steering(temporal, run)));
         else tell(...changeLines(last, report));
         [last, lostAt] = [report, undefined];
         if (!isOpen(report)) return await closed(temporal, run, report);
@@ -61,6 +62,13 @@ export function conclude(report: RunReport, json: boolean | undefined): void {
   if (json) printJson(report);
   else print(...reportLines(report));
   if (report.status === 'failed' || report.status === 'cancelled') process.exitCode = ExitCode.failed;
+}
+
+export function steering({ local }: Temporal, { workflowId }: RunHandle): Steering {
+  return (verb, step) =>
+    ['mlvchain', verb, workflowId, step, local && '--local']
+      .flatMap((word) => (word ? [shellWord(word)] : []))
+      .join(' ');
 }
 
 export function shellWord(text: string): string {

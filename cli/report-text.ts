@@ -1,16 +1,21 @@
 import { styleText } from 'node:util';
+import { squeezed, wrapped } from '../chain/columns.js';
+import { isOpen, type RunReport, runName, type StepReport, type StepStatus, tally } from '../chain/report.js';
 import {
-  describeProblem,
-  isOpen,
-  type RunReport,
-  runName,
-  type StepReport,
-  type StepStatus,
-  tally,
-} from '../chain/report.js';
-import { forecastLines, stepNote, stepsInView, timeTaken } from '../chain/run-view.js';
-import { table } from '../chain/table.js';
-import { cut, plain } from '../chain/text.js';
+  forecastLines,
+  type NamedStep,
+  outOfView,
+  stepNote,
+  stepRows,
+  stepsInView,
+  stepToRepair,
+  timeTaken,
+  troubles,
+} from '../chain/run-view.js';
+import { plain } from '../chain/text.js';
+
+/** Spells out a command that steers this run, such as `retry` and a step's name. */
+export type Steering = (verb: string, step?: string) => string;
 
 const LOOKS: Record<StepStatus, { mark: string; colour: 'green' | 'red' | 'yellow' | 'cyan' | 'gray' }> = {
   pending: { mark: '·', colour: 'gray' },
@@ -23,36 +28,42 @@ const LOOKS: Record<StepStatus, { mark: string; colour: 'green' | 'red' | 'yello
   cancelled: { mark: '✗', colour: 'yellow' },
 };
 
-/** The whole report, with every failure and cancellation in full. */
-export function reportLines(report: RunReport): string[] {
-  const steps = Object.entries(report.steps);
-  const told = (step: StepReport): string | undefined =>
-    step.status === 'failed' && step.error
-      ? describeProblem(step.error)
-      : step.status === 'cancelled' && step.startedAt
-        ? step.reason
-        : undefined;
+/** The whole report, with every failure and cancellation in full. Only on a terminal are its lines fitted. */
+export function reportLines(
+  report: RunReport,
+  steering?: Steering,
+  columns = process.stdout.columns || Number.POSITIVE_INFINITY,
+): string[] {
+  const prose = (text: string): string[] => (Number.isFinite(columns) ? wrapped(plain(text), columns) : [text]);
+  const commands = nextCommands(report, steering);
   return [
-    title(report),
+    ...prose(title(report)),
     ...(report.reason?.split('\n') ?? []),
-    ...stepRows(steps.map(([name, step]) => [name, told(step) ? { ...step, reason: undefined } : step])),
-    ...forecastLines(report),
-    ...steps.flatMap(([name, step]) => (told(step) ? ['', `${name} ${step.status}. ${told(step)}`] : [])),
+    ...markedRows(Object.entries(report.steps), columns).flat(),
+    ...forecastLines(report).flatMap(prose),
+    ...troubles(report).flatMap((text) => ['', ...prose(text)]),
+    ...(commands.length > 0 ? ['', ...commands] : []),
   ];
 }
 
-/** One screenful, in colour. No line wraps, or redrawing would leave scraps behind. */
-export function liveScreen(report: RunReport, columns: number, rows: number): string {
-  const fit = (line: string): string => (line.length < columns ? plain(line) : `${plain(line).slice(0, columns - 2)}…`);
-  const shown = stepsInView(report, Math.max(rows - 8, 3));
-  const hidden = Object.keys(report.steps).length - shown.length;
-  const paint = (line: string, index: number): string =>
-    styleText(LOOKS[shown[index]?.[1].status ?? 'pending'].colour, fit(line), { stream: process.stderr });
-  return [
-    ...[title(report), ...(report.reason ? [report.reason] : [])].map(fit),
-    ...stepRows(shown.map(([name, step]) => [cut(name, 28), step])).map(paint),
-    ...[...(hidden > 0 ? [`  and ${hidden} more`] : []), ...forecastLines(report)].map(fit),
-  ].join('\n');
+/** One screenful, in colour. It never wraps or scrolls, or redrawing would leave scraps behind. */
+export function liveScreen(report: RunReport, columns: number, rows: number, steering?: Steering): string {
+  const width = columns - 1;
+  // The cursor needs a row, and the two above name the run and link to it.
+  const height = Math.max(rows - 3, 2);
+  const prose = (text: string, lines: number): string[] => wrapped(squeezed(plain(text), width * lines * 0.9), width);
+  const [trouble] = troubles(report);
+  const commands = nextCommands(report, steering).flatMap((command) => wrapped(plain(command), width));
+  const head = [...prose(title(report), 2), ...prose(report.reason ?? '', 2)];
+  const foot = [
+    ...forecastLines(report).map((line) => squeezed(plain(line), width)),
+    ...(trouble ? ['', ...prose(trouble, Math.ceil(height / 4))] : []),
+    ...(commands.length > 0 ? ['', ...commands] : []),
+  ];
+  const room = height - head.length - foot.length;
+  let steps = liveRows(report, height, width);
+  for (let limit = room; steps.length > room && limit > 0; limit--) steps = liveRows(report, limit, width);
+  return [...head, ...steps, ...foot].slice(0, height).join('\n');
 }
 
 /** A line for each thing that is new since `before`, for a pipe or a log. */
@@ -67,24 +78,43 @@ export function changeLines(before: RunReport | undefined, after: RunReport): st
       ? `run ${report.status}${report.reason ? `: ${report.reason}` : ''}`
       : '';
   const pairs = Object.entries(after.steps).map(([name, step]) => [say(name, before?.steps[name]), say(name, step)]);
-  return [...pairs, [standing(before), standing(after)]].flatMap(([was, is]) =>
-    is && is !== was ? [`${time} ${is}`] : [],
+  const changes = [...pairs, [standing(before), standing(after)]].flatMap(([was, is]) =>
+    is && is !== was ? [is] : [],
   );
+  // The final report, which gives the causes, may be hours away.
+  const causes = after.status === 'holding' && before?.status !== 'holding' ? troubles(after) : [];
+  return [...changes, ...causes].map((line) => `${time} ${line}`);
 }
 
 function title(report: RunReport): string {
   const facts = [timeTaken(report, Date.now()), tally(report)].filter(Boolean).join(', ');
-  return `${runName(report)}: ${report.status} (${facts})`;
+  return `${runName(report)}: ${report.status}${facts && ` (${facts})`}`;
 }
 
-function stepRows(steps: [string, StepReport][]): string[] {
+function nextCommands(report: RunReport, steering: Steering | undefined): string[] {
+  if (!steering) return [];
+  if (report.status === 'paused') return [`To go on: ${steering('resume')}`];
+  const name = stepToRepair(report);
+  return name === undefined ? [] : [`To retry: ${steering('retry', name)}`, `To skip: ${steering('skip', name)}`];
+}
+
+function liveRows(report: RunReport, limit: number, width: number): string[] {
+  const shown = stepsInView(report, limit);
+  const rest = outOfView(report, shown);
+  const paint = (line: string, { status }: StepReport): string =>
+    styleText(LOOKS[status].colour, squeezed(line, width), { stream: process.stderr });
+  const rows = markedRows(shown, width);
+  return [
+    ...shown.flatMap(([, step], index) => rows[index]?.map((line) => paint(line, step)) ?? []),
+    ...(rest ? [squeezed(`   ${rest}`, width)] : []),
+  ];
+}
+
+function markedRows(steps: NamedStep[], width: number): string[][] {
   const now = Date.now();
-  return table(
-    steps.map(([name, step]) => [
-      ` ${LOOKS[step.status].mark} ${name}`,
-      step.status,
-      timeTaken(step, now),
-      stepNote(step),
-    ]),
+  const rows = stepRows(steps, width - 3, (step) => timeTaken(step, now));
+  return steps.map(
+    ([, { status }], index) =>
+      rows[index]?.map((line, nth) => ` ${nth === 0 ? LOOKS[status].mark : ' '} ${line}`) ?? [],
   );
 }

@@ -10,14 +10,14 @@ export function statusCommand(): Command {
     .action(async (given: string, flags: ChainFlags & { local?: boolean; watch?: boolean; json?: boolean }) => {
       const { withTemporal } = await import('./temporal.js');
       const { findRun } = await import('./find-run.js');
-      const { conclude, follow } = await import('./follow.js');
+      const { conclude, follow, steering } = await import('./follow.js');
       const { reportLines } = await import('./report-text.js');
       await withTemporal(flags, flags.watch ? 'works' : 'answers', async (temporal) => {
         const { run } = await findRun(temporal, given, flags);
         if (flags.watch) return conclude(await follow(temporal, run), flags.json);
         const report = await temporal.within(() => run.status());
         if (flags.json) printJson(report);
-        else print(...reportLines(report));
+        else print(...reportLines(report, steering(temporal, run)));
       });
     });
 }
