@@ -38,5 +38,6 @@ export function offerControls(run: Run): void {
 }
 
 function reject(reason: string): never {
-  throw ApplicationFailure.nonRetryable(reason, 'Refused');
+  // The UI would show a stack trace under the reason, as if something had crashed.
+  throw Object.assign(ApplicationFailure.nonRetryable(reason, 'Refused'), { stack: '' });
 }
