@@ -55,7 +55,7 @@ export async function runSteps(run: Run, prepared: Prepared): Promise<void> {
     if (Date.now() >= holdUntil) return;
     run.show('holding', `waiting for an operator until ${formatTime(holdUntil)}`);
     if (begins) run.notify('holding');
-    await wait(holdUntil - Date.now(), 'holding for an operator', stirred);
+    await wait(holdUntil - Date.now(), 'holding for an operator: see the User Metadata tab', stirred);
   }
 }
 
