@@ -59,7 +59,11 @@ function withoutSteps(run: Run, status: RunStatus, reason: string): RunReport {
 }
 
 async function warnIfSlow(run: Run, afterMs: number): Promise<void> {
-  await wait(run.state.startedAt + afterMs - Date.now(), 'warnAfter', () => run.state.closed);
+  await wait(
+    run.state.startedAt + afterMs - Date.now(),
+    'until the run counts as slow (warnAfter)',
+    () => run.state.closed,
+  );
   if (!run.state.closed) run.notify('slow');
 }
 
