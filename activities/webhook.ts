@@ -1,5 +1,5 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
-import { type Dispatcher, request } from 'undici';
+import type { Dispatcher } from 'undici';
 import { headline, type RunReport } from '../chain/report.js';
 import { plain } from '../chain/text.js';
 
@@ -29,6 +29,8 @@ export function webhookActivities(url: string | undefined, dispatcher?: Dispatch
 }
 
 async function post(url: string, payload: object, withinMs: number, dispatcher?: Dispatcher): Promise<number | string> {
+  // Loading undici installs a global dispatcher, which merely importing this package must not do.
+  const { request } = await import('undici');
   try {
     const { statusCode, body } = await request(url, {
       method: 'POST',
