@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -48,7 +49,8 @@ async function exampleFolders(): Promise<string[]> {
   const entries = await readdir(examples, { withFileTypes: true }).catch(() => []);
   const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(examples, name));
   if (folders.length === 0) throw new CliError(`There are no examples in ${examples}. Name a chain file.`);
-  return folders.sort();
+  // An example that is a program has JSON files, but no chain files.
+  return folders.filter((folder) => !existsSync(join(folder, 'package.json'))).sort();
 }
 
 async function readChains(paths: string[], flags: EmulatorFlags): Promise<Chain[]> {
