@@ -1,0 +1,81 @@
+// JSON Schemas of what crosses our boundary. Draft 7 is the newest that editors read in full.
+import { z } from 'zod';
+import { DURATION_PATTERN } from '../chain/duration.js';
+import { duration } from '../chain/fields.js';
+import { reportSchema } from '../chain/report-schema.js';
+import { runOptionsShape } from '../chain/run-input.js';
+import { chainSchema } from '../chain/schema.js';
+
+type Json = z.core.JSONSchema.BaseSchema;
+
+const target = 'draft-7';
+const VARIABLE = '\\$\\{';
+
+/** By file name. */
+export function jsonSchemas(): Record<string, Json> {
+  const { $schema, ...written } = asWritten(chainSchema);
+  const chain = { title: 'mlvchain chain', ...written, patternProperties: { '^x-': {} } };
+  const nameOrChain: Json[] = [
+    { type: 'string', description: "The name of one of the worker's chains." },
+    { type: 'number' },
+    { $ref: '#/definitions/chain' },
+  ];
+  const request: Json = {
+    type: 'object',
+    properties: { chain: { anyOf: nameOrChain }, ...asWritten(z.object(runOptionsShape)).properties },
+    required: ['chain'],
+    additionalProperties: false,
+  };
+  return {
+    'chain.json': { $schema, ...chain },
+    'run-input.json': {
+      $schema,
+      title: 'Input of fabricRefreshChain',
+      anyOf: [...nameOrChain, request],
+      definitions: { chain },
+    },
+    'report.json': { $schema, title: 'mlvchain run report', ...z.toJSONSchema(reportSchema, { target }) },
+  };
+}
+
+// zod sees a chain only after its variables are filled in and its empty keys dropped. An editor sees it before.
+function asWritten(schema: z.ZodType): Json {
+  const json = z.toJSONSchema(schema, {
+    target,
+    io: 'input',
+    override({ zodSchema, jsonSchema }) {
+      if (zodSchema === duration) jsonSchema.pattern = `^\\s*${DURATION_PATTERN.source.slice(1, -1)}\\s*$|${VARIABLE}`;
+    },
+  });
+  return JSON.parse(JSON.stringify(json), (_key, node: unknown) =>
+    typeof node === 'object' && node !== null ? withEmptyKeys(withChoices(node as Json)) : node,
+  );
+}
+
+// The enum is what an editor offers. The pattern takes the same words in any letter case, or a variable.
+function withChoices(node: Json): Json {
+  const { examples, type, ...rest } = node;
+  if (type !== 'string' || !Array.isArray(examples)) return node;
+  const choices = examples.map(String);
+  const anyCase = choices.join('|').replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+  return {
+    ...rest,
+    anyOf: [
+      { type, enum: choices },
+      { type, pattern: `^\\s*(${anyCase})\\s*$|${VARIABLE}` },
+    ],
+  };
+}
+
+function withEmptyKeys(node: Json): Json {
+  if (node.type !== 'object' || !node.properties) return node;
+  const entries = Object.entries(node.properties).map(([key, value]) =>
+    typeof value === 'boolean' || node.required?.includes(key) ? [key, value] : [key, orNull(value)],
+  );
+  return { ...node, properties: Object.fromEntries(entries) };
+}
+
+function orNull({ description, ...value }: Json): Json {
+  const choices = (value.anyOf ?? [value]).filter(({ type }) => type !== 'null');
+  return { description, anyOf: [...choices, { type: 'null' }] };
+}
