@@ -1,0 +1,3 @@
+export async function announce(line: string): Promise<void> {
+  console.log(line);
+}
