@@ -13,6 +13,7 @@ import { median } from '../chain/pacing.js';
 import type { StepProgress } from '../chain/step-state.js';
 import { call } from './calls.js';
 import { moment, shielded, wait } from './cancellation.js';
+import { orStopped } from './children.js';
 import { acceptWaiters } from './holding.js';
 import { type Reporting, reportProgress } from './reporting.js';
 
@@ -29,7 +30,8 @@ export interface JobOutput {
 
 /** Internal. Sees one Fabric job from before its start to its end. Its workflow id keeps others off the item. */
 export function fabricRefreshJob(input: JobInput): Promise<JobOutput> {
-  return shielded(async (cancelled) => {
+  return shielded(async (cancelRequested) => {
+    const cancelled = orStopped(cancelRequested);
     const { reporting, waiters } = input;
     const holder = acceptWaiters(waiters);
     let { job } = input;

@@ -14,3 +14,5 @@ export const newsSignal = defineSignal<[StepNews]>('mlvchainNews');
 export const joinSignal = defineSignal<[waiter: string]>('mlvchainJoin');
 /** From the holder, just before it lets the id go. */
 export const releasedSignal = defineSignal<[outcome: unknown]>('mlvchainReleased');
+/** From a parent, with its run id, to the child that holds an id for it. */
+export const stopSignal = defineSignal<[senderRunId: string]>('mlvchainStop');

@@ -18,7 +18,8 @@ import {
   type StepState,
   waitedTooLong,
 } from '../chain/step-state.js';
-import { type Cancelled, moment, shielded, tryChild, wait } from './cancellation.js';
+import { type Cancelled, moment, shielded, wait } from './cancellation.js';
+import { tryChild } from './children.js';
 import { awaitRelease } from './holding.js';
 import type { JobInput, JobOutput } from './job.js';
 import { afterRefresh } from './phases.js';
@@ -76,7 +77,8 @@ async function ownJob(state: StepState, reporting: Reporting, cancelled: Cancell
   const child = await tryChild<JobInput, JobOutput>('fabricRefreshJob', input, {
     workflowId,
     summary,
-    cancelWhen: cancelled,
+    contested: true,
+    stopWhen: cancelled,
   });
   if (!child) return undefined;
   try {

@@ -14,7 +14,8 @@ import {
   stepsToStart,
 } from '../chain/run-state.js';
 import { newStep, type StepEnding } from '../chain/step-state.js';
-import { tryChild, wait } from './cancellation.js';
+import { wait } from './cancellation.js';
+import { tryChild } from './children.js';
 import { INTERNAL, newsSignal, type StepNews } from './messages.js';
 import { countStep } from './metrics.js';
 import type { Prepared } from './preparation.js';
@@ -79,7 +80,7 @@ async function runStep(
       attempts: 0,
     },
   };
-  const options = { summary: name, cancelWhen: () => own.cancel !== undefined };
+  const options = { summary: name, contested: false, stopWhen: () => own.cancel !== undefined };
   const start = (id: string) =>
     tryChild<StepInput, StepEnding>('fabricRefreshStep', input, { ...options, workflowId: id });
   partings.delete(name);

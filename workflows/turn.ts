@@ -1,14 +1,16 @@
 import { condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
 import { turnWorkflowId } from '../chain/run-names.js';
-import { shielded, tryChild } from './cancellation.js';
+import { shielded } from './cancellation.js';
+import { orStopped, tryChild } from './children.js';
 import { acceptWaiters, awaitRelease } from './holding.js';
 import type { Run } from './run.js';
 
 const MAX_RECHECK_MS = 30 * 60_000;
 
-/** Internal. Stands for one run's turn at a chain and target, however that run was started, until it is cancelled. */
+/** Internal. Stands for one run's turn at a chain and target, however that run was started, until it is stopped. */
 export function fabricRefreshTurn(waiters: string[]): Promise<void> {
-  return shielded(async (cancelled) => {
+  return shielded(async (cancelRequested) => {
+    const cancelled = orStopped(cancelRequested);
     const holder = acceptWaiters(waiters);
     await condition(() => cancelled() || workflowInfo().continueAsNewSuggested);
     if (!cancelled()) await continueAsNew<typeof fabricRefreshTurn>(waiters);
@@ -26,7 +28,8 @@ export async function takeTurn(run: Run, overlap: 'wait' | 'skip'): Promise<(() 
     const turn = await tryChild<string[], void>('fabricRefreshTurn', [], {
       workflowId,
       summary,
-      cancelWhen: () => done,
+      contested: true,
+      stopWhen: () => done,
     });
     if (turn) {
       return () => {

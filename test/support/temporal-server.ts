@@ -13,7 +13,9 @@ export default async function setup({ provide }) {
   const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
   const workflowsPath = fileURLToPath(new URL('../../workflows/index.ts', import.meta.url));
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
-  await writeFile(join(folder, 'bundle.js'), code);
+  // Every worker would spend most of its start-up in reading the source map.
+  const emptyMap = btoa(JSON.stringify({ version: 3, file: 'bundle.js', sources: [], names: [], mappings: '' }));
+  await writeFile(join(folder, 'bundle.js'), code.slice(0, code.lastIndexOf('base64,') + 'base64,'.length) + emptyMap);
   const server = await startDevServer({ binary, port: await getPort(), logFile: join(folder, 'temporal.log') });
   provide('temporalAddress', server.address);
   provide('bundlePath', join(folder, 'bundle.js'));

@@ -52,13 +52,13 @@ export async function openWorld({
   });
   const taskQueue = `test-${randomUUID().slice(0, 8)}`;
   const connection = await Connection.connect({ address });
-  const native = await NativeConnection.connect({ address });
   const client = new Client({ connection });
   const chains = new ChainClient(client, { taskQueue });
   const stops = [];
 
   async function addWorker(more = {}) {
     const { url, powerBiUrl, token } = fabric;
+    const native = await NativeConnection.connect({ address });
     const worker = await Worker.create({
       connection: native,
       taskQueue,
@@ -72,9 +72,11 @@ export async function openWorld({
         ...more,
       }),
       stickyQueueScheduleToStartTimeout: '1s',
+      // Runs workflows on the main thread, which saves starting one for each test.
+      debugMode: true,
       ...workerOptions,
     });
-    const running = worker.run();
+    const running = worker.run().finally(() => native.close());
     const stop = () => {
       if (worker.getState() === 'RUNNING') worker.shutdown();
       return running;
@@ -98,7 +100,7 @@ export async function openWorld({
       until: (holds) =>
         fabric.waitFor(async () => {
           const report = await run.status();
-          await new Promise((resolve) => setTimeout(resolve, 50));
+          await new Promise((resolve) => setTimeout(resolve, 150));
           return holds(report) && report;
         }),
     });
@@ -118,7 +120,7 @@ export async function openWorld({
     async close() {
       await fabric.close();
       await Promise.all(stops.map((stop) => stop()));
-      await Promise.all([connection.close(), native.close()]);
+      await connection.close();
     },
   };
 }

@@ -1,0 +1,68 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { describe } from 'vitest';
+import { chainOf, FOREVER, test } from '../support/world.js';
+
+const BROKEN = { fail: { errorCode: 'Broken', message: 'See <!channel> [here](http://example.invalid)\nnow' } };
+
+async function webhook(onTestFinished, status = 200) {
+  const received = [];
+  const server = createServer(async (request, response) => {
+    received.push(await json(request));
+    response.writeHead(status).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  return { received, webhookUrl: `http://127.0.0.1:${server.address().port}/hook/secret-path` };
+}
+
+describe.concurrent('the webhook', () => {
+  test('hears of a run that is slow, skipped, holding, failed, degraded or refused, and of no other', async ({
+    world,
+    expect,
+    onTestFinished,
+  }) => {
+    const { received, webhookUrl } = await webhook(onTestFinished);
+    const { fabric, start, run, jobOn } = await world({ activities: { webhookUrl } });
+    await run(chainOf({ a: {} }, { warnAfter: '1h' }));
+
+    fabric.item('b').script(FOREVER, BROKEN);
+    const slow = await start(chainOf({ b: {} }, { warnAfter: '100ms', onFailure: 'hold', holdFor: '2s' }));
+    const job = await jobOn('b');
+    await fabric.waitFor(() => received.length === 1);
+    await run(chainOf({ b: {} }, { overlap: 'skip' }));
+    job.finish(BROKEN.fail);
+    await slow.ended();
+    await run(chainOf({ b: { optional: true } }));
+    await run('unknown');
+
+    expect(received.map(({ event }) => event)).toEqual(['slow', 'skipped', 'holding', 'failed', 'degraded', 'failed']);
+    expect(received[3]).toMatchObject({
+      workflowId: slow.workflowId,
+      chain: 'test',
+      status: 'failed',
+      steps: { b: { jobId: job.id } },
+    });
+    expect(received[3].text).toMatch(
+      /^test failed: 1 failed. Step "b" failed: Broken: .*‹!channel› \[here\] \(http.* now/,
+    );
+    expect(received[5].text).toMatch(/^unknown failed: This worker has no named chains/);
+  });
+
+  test('changes no outcome when it is dead, and its URL stays out of history', async ({
+    world,
+    expect,
+    onTestFinished,
+  }) => {
+    const { received, webhookUrl } = await webhook(onTestFinished, 500);
+    const { fabric, start } = await world({ activities: { webhookUrl } });
+    fabric.item('a').script(BROKEN);
+    const run = await start(chainOf({ a: { optional: true } }));
+    expect((await run.result()).status).toBe('degraded');
+    expect(received).toHaveLength(3);
+    const history = JSON.stringify(await run.handle.fetchHistory());
+    expect(history).toContain('The webhook did not take the report (500)');
+    expect(history).not.toContain('secret-path');
+  });
+});
