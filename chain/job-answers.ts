@@ -145,13 +145,12 @@ function answered(state: JobState, { retryAfterMs = 0 }: { retryAfterMs?: number
 function setBack(state: JobState, setback: Setback, { now, jitter }: Moment): JobState {
   const paced = setback.kind === 'paced';
   const failures = state.failures + (paced ? 0 : 1);
-  const until = now + setbackDelayMs(setback, failures, state.policy, jitter);
   return {
     ...state,
     failures,
-    dueAt: until,
+    dueAt: now + setbackDelayMs(setback, paced ? 0 : failures, state.policy, jitter),
     // Our own budget keeps room for a cancel, so it must not hold one back.
-    throttledUntil: setback.retryAfterMs && !paced ? until : state.throttledUntil,
+    throttledUntil: setback.retryAfterMs && !paced ? now + setback.retryAfterMs : state.throttledUntil,
     setback: paced ? (state.setback ?? setback) : setback,
     reason: paced && state.stage === 'poll' ? state.reason : waitingReason(setback),
     refusedSince: isRefusal(setback) ? (state.refusedSince ?? now) : paced ? state.refusedSince : undefined,

@@ -5,8 +5,8 @@ export interface PollBounds {
   pollMaxMs: number;
 }
 
-// The seconds of delay in noticing an end that we would accept to save one poll.
-const POLL_COST_MS = 850;
+// The delay in noticing an end that we would accept to save one poll.
+const POLL_COST_MS = 700;
 // How far, in proportion, a job may stray from a past duration and still look like it.
 const MIN_SPREAD = 0.04;
 const MAX_SPREAD = 0.25;
@@ -48,9 +48,11 @@ export function backoffMs(firstMs: number, maxMs: number, failures: number, jitt
   return Math.round(Math.min(firstMs * 2 ** Math.max(failures - 1, 0), Math.max(firstMs, maxMs)) * (1 + jitter / 4));
 }
 
-/** A time that Fabric gave is kept to; without one, we back off. */
+/** Never less than the time that was asked for, and more if setbacks keep coming. */
 export function setbackDelayMs(setback: Setback, failures: number, bounds: PollBounds, jitter: number): number {
-  return setback.retryAfterMs || backoffMs(bounds.pollMinMs, bounds.pollMaxMs, failures, jitter);
+  const { pollMinMs, pollMaxMs } = bounds;
+  const firstMs = setback.retryAfterMs ? Math.min(pollMinMs, 1000) : pollMinMs;
+  return Math.max(setback.retryAfterMs ?? 0, backoffMs(firstMs, pollMaxMs, failures, jitter));
 }
 
 export function median(values: readonly number[]): number | undefined {

@@ -38,6 +38,8 @@ export interface Upstream {
   waitsFor?: string;
   /** A step whose failure keeps this one from running. */
   blockedBy?: string;
+  /** A blocked step. A repair could still free it, so no waiver lets anything below it go first. */
+  stuck?: string;
   /** When the last of them ended. */
   readyAt: number;
 }
@@ -95,10 +97,12 @@ export function upstreams(run: RunState): Map<string, Upstream> {
     for (const dependency of run.graph.get(name) ?? []) {
       const step = stepOf(run, dependency);
       const above = all.get(dependency);
-      const willRun = step.active || (step.report.status === 'pending' && above?.blockedBy === undefined);
+      const pending = step.report.status === 'pending';
+      const willRun = step.active || (pending && above?.blockedBy === undefined);
       const blocks = isUnsuccessful(step) && !step.report.optional;
       own.waitsFor ??= willRun ? dependency : above?.waitsFor;
-      own.blockedBy ??= blocks ? dependency : step.waives ? undefined : above?.blockedBy;
+      own.blockedBy ??= blocks ? dependency : step.waives && !above?.stuck ? undefined : above?.blockedBy;
+      own.stuck ??= above?.stuck ?? (pending && !willRun ? dependency : undefined);
       own.readyAt = Math.max(own.readyAt, step.changedAt, above?.readyAt ?? 0);
     }
     all.set(name, own);

@@ -63,10 +63,12 @@ function skipStep(run: RunState, name: string): Ruling {
   if (step.report.status !== 'pending' && !isUnsuccessful(step)) {
     return { refusal: `"${name}" has already ended as ${step.report.status}.` };
   }
+  const { blockedBy, stuck } = upstreams(run).get(name) ?? {};
+  if (stuck) return { refusal: `"${stuck}" above it is blocked too. Skip that first, or repair "${blockedBy}".` };
   return (
     windingDown(run) ?? {
       apply(now) {
-        Object.assign(step, { changedAt: now, waives: upstreams(run).get(name)?.blockedBy !== undefined });
+        Object.assign(step, { changedAt: now, waives: blockedBy !== undefined });
         markSkipped(run, name, 'An operator skipped it.');
       },
     }

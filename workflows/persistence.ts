@@ -21,6 +21,8 @@ export async function persist<Value>(
   patience: Patience,
 ): Promise<Answer<Value> | undefined> {
   const began = Date.now();
+  // The callers do not continue as new, so hours of this must come to few calls.
+  const bounds = { ...patience.bounds, pollMaxMs: Math.max(patience.bounds.pollMaxMs, 120_000) };
   let refusals = 0;
   let unansweredSince: number | undefined;
   for (let failures = 1; !patience.cancelled(); failures++) {
@@ -31,7 +33,7 @@ export async function persist<Value>(
     unansweredSince = throttled ? undefined : (unansweredSince ?? Date.now());
     const deadline =
       unansweredSince === undefined ? began + patience.throttledMs : unansweredSince + patience.unansweredMs;
-    const waitMs = setbackDelayMs(answer, failures, patience.bounds, Math.random());
+    const waitMs = setbackDelayMs(answer, failures, bounds, Math.random());
     if (Date.now() + waitMs > deadline) return answer;
     patience.onWait(waitingReason(answer));
     await wait(waitMs, waitingReason(answer), patience.cancelled);

@@ -1,0 +1,25 @@
+// npm run bench [-- NAME…]
+import { availableParallelism } from 'node:os';
+import { benchHandOver, benchKill, benchLongRefresh, benchQuota, benchScale, benchStartUp } from './measured.js';
+import { benchPolling, benchScheduling } from './simulated.js';
+import { benchViews } from './views.js';
+
+const BENCHES: Record<string, () => string[] | Promise<string[]>> = {
+  scheduling: benchScheduling,
+  polling: benchPolling,
+  'hand-over': benchHandOver,
+  scale: benchScale,
+  quota: benchQuota,
+  'start-up': benchStartUp,
+  kill: benchKill,
+  'long-refresh': benchLongRefresh,
+  views: benchViews,
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHES);
+console.log(`Node ${process.version}, ${availableParallelism()} cores`);
+for (const name of names) {
+  const bench = BENCHES[name];
+  if (!bench) throw new Error(`There is no benchmark "${name}". There are: ${Object.keys(BENCHES).join(', ')}.`);
+  console.log([name, ...(await bench())].join('\n  '));
+}

@@ -1,0 +1,66 @@
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import getPort from 'get-port';
+import { ChainClient } from '../client/index.js';
+import { type Emulator, type EmulatorOptions, startEmulator } from '../emulator/index.js';
+import type { RunReport, StepDocument } from '../index.js';
+import { startCli } from '../test/support/cli.js';
+import { startDevServer } from '../worker/dev-server.js';
+import { findTemporalBinary } from '../worker/temporal-binary.js';
+
+export interface Rig {
+  fabric: Emulator;
+  client: Client;
+  /** Step `sN` refreshes the lakehouse `sN`. */
+  run(step: (n: number) => StepDocument, rest?: object): Promise<RunReport>;
+  killAndRestartWorker(): Promise<void>;
+  /** The worker's peak resident memory. Linux only. */
+  peakMiB(): Promise<number>;
+}
+
+/** A fresh Temporal server with its state in memory, the emulator, and `mlvchain worker` as its own process. */
+export async function withRig<Result>(
+  { steps, emulator, env }: { steps: number; emulator: EmulatorOptions; env?: Record<string, string> },
+  use: (rig: Rig) => Promise<Result>,
+): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), 'mlvchain-bench-'));
+  const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
+  const server = await startDevServer({ binary, port: await getPort(), logFile: join(folder, 'temporal.log') });
+  const names = Array.from({ length: steps }, (_, n) => `s${n}`);
+  const fabric = await startEmulator({ workspaces: { Bench: { lakehouses: names } }, ...emulator });
+  const connection = await Connection.connect({ address: server.address });
+  const client = new Client({ connection });
+  const settings = { ...fabric.env, TEMPORAL_ADDRESS: server.address, FABRIC_REQUESTS_PER_MINUTE: '1000000', ...env };
+  let worker = startCli(['worker'], { env: settings });
+  try {
+    await fabric.waitFor(() => worker.output.stderr.includes('Worker started'));
+    return await use({
+      fabric,
+      client,
+      async run(step, rest) {
+        const written = Object.fromEntries(names.map((name, n) => [name, { lakehouse: name, ...step(n) }]));
+        const { run } = await new ChainClient(client).start({
+          name: 'bench',
+          workspace: 'Bench',
+          steps: written,
+          ...rest,
+        });
+        return run.result();
+      },
+      async killAndRestartWorker() {
+        worker.child.kill('SIGKILL');
+        await worker.ended;
+        worker = startCli(['worker'], { env: settings });
+      },
+      peakMiB: async () =>
+        Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${worker.child.pid}/status`, 'utf8'))?.[1]) / 1024,
+    });
+  } finally {
+    worker.child.kill('SIGKILL');
+    await Promise.all([worker.ended, fabric.close(), connection.close()]);
+    await server.stop();
+    await rm(folder, { recursive: true });
+  }
+}

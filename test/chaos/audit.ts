@@ -1,0 +1,72 @@
+// Holds the emulator's record to the promises. Each function returns the breaches that it finds.
+const FINAL = ['Completed', 'Failed', 'Cancelled', 'Deduped'];
+
+export function staleSuccesses(fabric, runs) {
+  const jobOf = (step) => fabric.jobs.find(({ id }) => id === step.jobId);
+  return runs.flatMap(({ id, chain, report }) =>
+    Object.entries(report.steps).flatMap(([name, step]) => {
+      if (step.status !== 'succeeded') return [];
+      const { lakehouse, definition, dependsOn } = chain.steps[name];
+      const [item, job] = [fabric.item(lakehouse), jobOf(step)];
+      const scope = item.definitions.find(({ displayName }) => displayName === definition)?.id;
+      const upstreamEnds = dependsOn.map((above) => {
+        const upstream = report.steps[above];
+        return upstream.status === 'succeeded'
+          ? Math.max(jobOf(upstream)?.endedAt, Date.parse(upstream.endedAt))
+          : Number.NaN;
+      });
+      const covers = job?.byApi && job.status === 'Completed' && job.itemId === item.id && job.definitionId === scope;
+      return covers && job.createdAt >= Math.max(Date.parse(report.startedAt), ...upstreamEnds)
+        ? []
+        : [`${id}/${name}`];
+    }),
+  );
+}
+
+/** A start while one of our jobs still ran on the item, or before we had asked after the last one. */
+export function duplicateJobs(fabric) {
+  const ours = fabric.jobs.filter(({ byApi }) => byApi);
+  return ours.flatMap((job, index) => {
+    const last = ours.slice(0, index).findLast(({ itemId }) => itemId === job.itemId);
+    if (!last) return [];
+    const followed = fabric
+      .item(job.itemId)
+      .calls.some((call) => call.operation === 'getJob' && call.jobId === last.id && call.at <= job.createdAt);
+    return followed && last.endedAt <= job.createdAt ? [] : [job.id];
+  });
+}
+
+/** A job of ours whose end we never saw, or a stranger's that we tried to cancel. */
+export function orphans(fabric) {
+  return fabric.jobs.flatMap((job) => {
+    const calls = fabric.item(job.itemId).calls.filter(({ jobId }) => jobId === job.id);
+    const fine = job.byApi
+      ? calls.some(({ operation, responseBody }) => operation === 'getJob' && FINAL.includes(responseBody?.status))
+      : calls.every(({ operation }) => operation !== 'cancelJob');
+    return fine ? [] : [job.id];
+  });
+}
+
+/** `owners` say when each job's workflow recorded a Retry-After. A reply that died with its worker binds nobody. */
+export function earlyCalls(fabric, owners) {
+  return owners.flatMap(({ itemId, closedAt, recordedAt }) => {
+    const { calls } = fabric.item(itemId);
+    return recordedAt.flatMap((time) => {
+      const reply = calls.findLast(({ repliedAt, retryAfterSeconds }) => repliedAt <= time && retryAfterSeconds > 0);
+      const until = Math.min(reply.repliedAt + reply.retryAfterSeconds * 1000, closedAt);
+      const exempt = ({ operation }) => operation === 'cancelJob' && reply.status < 300;
+      return calls
+        .filter((call) => call.at > time && call.at < until && !exempt(call))
+        .map(({ operation, at }) => `${operation} at ${at}`);
+    });
+  });
+}
+
+/** A run whose status hides a step that did not succeed, or a failure that does not say why. */
+export function silentFailures(runs) {
+  return runs.flatMap(({ id, report }) => {
+    const steps = Object.values(report.steps);
+    const hidden = report.status === 'succeeded' && steps.some(({ status }) => status !== 'succeeded');
+    return hidden || steps.some(({ status, error }) => status === 'failed' && !error?.message) ? [id] : [];
+  });
+}

@@ -1,0 +1,186 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, Connection } from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
+import getPort from 'get-port';
+import { ChainClient } from '../../client/index.js';
+import { startEmulator } from '../../emulator/index.js';
+import { startDevServer } from '../../worker/dev-server.js';
+import { findTemporalBinary } from '../../worker/temporal-binary.js';
+import { seeded } from '../support/random.js';
+import { duplicateJobs, earlyCalls, orphans, silentFailures, staleSuccesses } from './audit.js';
+import { addFaults, LAKEHOUSES, randomChain } from './mischief.js';
+
+const taskQueue = 'chaos';
+const RUNS_AT_ONCE = 5;
+const SETTLE_MS = 300_000;
+
+/** The seed fixes the chains and the stream of draws. What each draw hits still depends on timing. */
+export async function runChaos({ seed, steps, workerKills, serverKills, codePath, say = () => {} }) {
+  const folder = await mkdtemp(join(tmpdir(), 'mlvchain-chaos-'));
+  const [chainDraws, faultDraws, killDraws] = [0, 1, 2].map((stream) => seeded(seed + stream));
+  const lakehouses = LAKEHOUSES.map((name) => ({ name, definitions: ['part'] }));
+  const fabric = await startEmulator({
+    workspaces: { Sales: { lakehouses } },
+    listLagMs: 300,
+    cancelMs: 300,
+    pageSize: 20,
+    clockOffsetMs: 600_000,
+    overlap: faultDraws.pick(['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT']),
+  });
+  addFaults(fabric, faultDraws);
+
+  const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, say);
+  const serverOptions = {
+    binary,
+    port: await getPort(),
+    database: join(folder, 'temporal.db'),
+    logFile: join(folder, 'temporal.log'),
+  };
+  let server = await startDevServer(serverOptions);
+  const { address } = server;
+  const connection = await Connection.connect({ address });
+  const client = new Client({ connection });
+  const chains = new ChainClient(client, { taskQueue });
+  const options = {
+    url: fabric.url,
+    powerBiUrl: fabric.powerBiUrl,
+    credential: fabric.token,
+    requestTimeoutMs: 3000,
+    requestsPerMinute: 100_000,
+  };
+  let worker;
+  const startWorker = () => {
+    worker = fork(new URL('worker.mjs', import.meta.url), [JSON.stringify({ address, taskQueue, codePath, options })], {
+      execArgv: [],
+    });
+    return once(worker, 'message');
+  };
+  const killWorker = () => worker.kill('SIGKILL') && once(worker, 'exit');
+  /** Repeats a call to Temporal through an outage of the server. */
+  const surely = (call) =>
+    fabric
+      .waitFor(
+        () =>
+          call().then(
+            (value) => ({ value }),
+            () => sleep(300),
+          ),
+        SETTLE_MS,
+      )
+      .then(({ value }) => value);
+
+  const runs = [];
+  const kills = { worker: 0, server: 0 };
+  let stepsRun = 0;
+
+  async function kill() {
+    while (kills.worker < workerKills) {
+      await sleep(killDraws.int(2000, 6000));
+      // Half of the kills land between Fabric accepting a start and the worker hearing of it.
+      if (kills.worker % 2 === 0) {
+        const held = fabric.fault({ on: 'startJob', after: true, hang: 'headers' });
+        await fabric.waitFor(() => held.hits > 0, SETTLE_MS);
+      }
+      await killWorker();
+      kills.worker += 1;
+      if (kills.server < serverKills && kills.worker >= ((kills.server + 1) * workerKills) / (serverKills + 1)) {
+        await server.stop('SIGKILL');
+        server = await startDevServer(serverOptions);
+        kills.server += 1;
+      }
+      await startWorker();
+      say(`${kills.worker} worker kills, ${kills.server} server kills, ${stepsRun} steps`);
+    }
+  }
+
+  async function keepRunning(lane) {
+    do {
+      const id = `chaos-${runs.length}`;
+      const { chain, doom } = randomChain(id, lane, chainDraws);
+      const entry = { id, chain };
+      runs.push(entry);
+      const { run } = await surely(() => chains.start(chain, { id }));
+      if (doom === 'cancel' || doom === 'terminate') {
+        const endless = fabric.item(chain.steps.endless.lakehouse);
+        const before = endless.calls.length;
+        await fabric.waitFor(
+          () => endless.calls.slice(before).some(({ operation }) => operation === 'startJob'),
+          SETTLE_MS,
+        );
+        await surely(async () => (await isOpen(id)) && client.workflow.getHandle(id)[doom]());
+      }
+      await fabric.waitFor(
+        async () =>
+          !(await sleep(
+            300,
+            surely(() => isOpen(id)),
+          )),
+        SETTLE_MS,
+      );
+      entry.report = await surely(() => run.status());
+      stepsRun += Object.values(entry.report.steps).filter(({ startedAt }) => startedAt).length;
+    } while (stepsRun < steps || kills.worker < workerKills);
+  }
+  const isOpen = async (id) => (await client.workflow.getHandle(id).describe()).status.name === 'RUNNING';
+
+  try {
+    await startWorker();
+    await Promise.all([kill(), ...Array.from({ length: RUNS_AT_ONCE }, (_, lane) => keepRunning(lane))]);
+    await fabric.waitFor(
+      async () => (await sleep(300, client.workflow.count('ExecutionStatus = "Running"'))).count === 0,
+      SETTLE_MS,
+    );
+    const owners = await readOwners(client);
+    const reports = runs.flatMap(({ report }) => Object.values(report.steps));
+    return {
+      exercised: {
+        runs: runs.length,
+        steps: stepsRun,
+        succeeded: reports.filter(({ status }) => status === 'succeeded').length,
+        adopted: reports.filter(({ adopted }) => adopted).length,
+        shared: reports.filter(({ shared }) => shared).length,
+        jobs: fabric.jobs.filter(({ byApi }) => byApi).length,
+        dropped: fabric.jobs.filter(({ byApi, dropped }) => byApi && dropped).length,
+        cancelled: fabric.jobs.filter(({ cancelRequestedAt }) => cancelRequestedAt).length,
+        faults: fabric.calls.filter(({ fault }) => fault && fault !== 'run').length,
+        retryAftersRecorded: owners.flatMap(({ recordedAt }) => recordedAt).length,
+        workerKills: kills.worker,
+        serverKills: kills.server,
+      },
+      breaches: {
+        stale: staleSuccesses(fabric, runs),
+        duplicates: duplicateJobs(fabric),
+        orphans: orphans(fabric),
+        early: earlyCalls(fabric, owners),
+        silent: silentFailures(runs),
+      },
+    };
+  } finally {
+    await Promise.all([fabric.close(), killWorker()]);
+    await server.stop();
+    await connection.close();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function readOwners(client) {
+  const owners = [];
+  for await (const { workflowId, runId, closeTime } of client.workflow.list({
+    query: 'WorkflowType = "fabricRefreshJob"',
+  })) {
+    const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    const recordedAt = events.flatMap(({ eventTime, activityTaskCompletedEventAttributes: done }) => {
+      const answer = done && defaultPayloadConverter.fromPayload(done.result.payloads[0]);
+      return answer?.retryAfterMs > 0 && answer.kind !== 'paced'
+        ? [Number(eventTime.seconds) * 1000 + eventTime.nanos / 1e6]
+        : [];
+    });
+    owners.push({ itemId: workflowId.split('/').at(-1), closedAt: closeTime.getTime(), recordedAt });
+  }
+  return owners;
+}

@@ -1,0 +1,27 @@
+// npm run chaos [-- SEED]
+import { randomInt } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { writeBundle } from '../support/bundle.js';
+import { runChaos } from './chaos.js';
+
+const seed = process.argv[2] === undefined ? randomInt(2 ** 30) : Number(process.argv[2]);
+console.log(`Seed ${seed}`);
+const folder = await mkdtemp(join(tmpdir(), 'mlvchain-bundle-'));
+try {
+  const codePath = await writeBundle(folder);
+  const { exercised, breaches } = await runChaos({
+    seed,
+    steps: 200,
+    workerKills: 20,
+    serverKills: 2,
+    codePath,
+    say: console.error,
+  });
+  console.log(exercised);
+  for (const [kind, found] of Object.entries(breaches)) console.log(`${kind}: ${found.length}`, ...found.slice(0, 5));
+  process.exitCode = Object.values(breaches).flat().length === 0 ? 0 : 1;
+} finally {
+  await rm(folder, { recursive: true });
+}

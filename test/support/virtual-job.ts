@@ -1,0 +1,72 @@
+import { timingFor } from '../../chain/answer.js';
+import { afterCancel, afterExplain, afterLook, afterPoll, afterSearch, afterStart } from '../../chain/job-answers.js';
+import { newJob, nextMove, requestStop } from '../../chain/job-state.js';
+
+export const POLICY = {
+  timeoutMs: 86_400_000,
+  waitTimeoutMs: 21_600_000,
+  attempts: 5,
+  backoffMs: 60_000,
+  retryOn: [],
+  pollMinMs: 5000,
+  pollMaxMs: 120_000,
+};
+export const ok = (value, retryAfterMs) => ({ kind: 'ok', value, retryAfterMs });
+const AFTER = {
+  look: afterLook,
+  start: afterStart,
+  search: afterSearch,
+  poll: afterPoll,
+  explain: afterExplain,
+  cancel: afterCancel,
+};
+const iso = (ms) => new Date(ms).toISOString();
+
+/** A job list whose completed runs took these times. */
+export function pastJobs(durationsMs) {
+  return durationsMs.map((ms, index) => ({
+    id: `past-${index}`,
+    status: 'Completed',
+    startedAt: iso(-1e10 + index),
+    endedAt: iso(-1e10 + index + ms),
+  }));
+}
+
+/**
+ * Plays the job's decisions on a virtual clock that begins at 0. `fabric` answers each stage's call, given the time,
+ * and may move the clock on by setting `clock.now`.
+ */
+export function playJob(fabric, { policy = {}, cancelAt = Number.POSITIVE_INFINITY } = {}) {
+  const step = {
+    item: { kind: 'lakehouse', workspaceId: 'w', itemId: 'i', name: 'lh' },
+    scope: {},
+    policy: { ...POLICY, ...policy },
+  };
+  const answers = {
+    look: () => ok({ jobs: [], listedAt: 0 }),
+    start: () => ok('job', 60_000),
+    cancel: () => ok(null, 60_000),
+    ...fabric,
+  };
+  let state = newJob(step, timingFor(20_000), { waitDeadline: step.policy.waitTimeoutMs, notBefore: 0 });
+  const clock = { now: 0 };
+  const calls = [];
+  while (calls.length < 100_000) {
+    if (clock.now >= cancelAt) state = requestStop(state, 'cancel', clock.now);
+    const move = nextMove(state, clock.now);
+    if (move.do === 'finish') return { outcome: move.outcome, calls, endedAt: clock.now };
+    if (move.do === 'stop') state = requestStop(state, move.cause, clock.now);
+    else if (move.do === 'wait')
+      clock.now = Math.min(clock.now + move.ms, state.stop ? Number.POSITIVE_INFINITY : cancelAt);
+    else {
+      const askedAt = clock.now;
+      const answer = answers[move.do](askedAt, clock);
+      calls.push({ stage: move.do, at: askedAt, answer });
+      const at = { now: clock.now, jitter: 0.5 };
+      const decide = AFTER[move.do];
+      state =
+        move.do === 'look' || move.do === 'start' ? decide(state, answer, askedAt, at) : decide(state, answer, at);
+    }
+  }
+  throw new Error('The job never ended.');
+}
