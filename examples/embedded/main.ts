@@ -21,7 +21,7 @@ const worker = await createWorker({ connection, taskQueue, dataConverter }, emul
 
 await worker.runUntil(async () => {
   assert.equal(await closeDay(), true);
-  fabric.item('lh_gold').script({ fail: { errorCode: 'MLV_NOT_FOUND' } });
+  fabric.item('lh_gold').script({ fail: { errorCode: 'MLV_SELECTED_NOT_FOUND' } });
   assert.equal(await closeDay(), false);
 
   const chains = new ChainClient(client, { taskQueue });
