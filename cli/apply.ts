@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { Command } from 'commander';
 import type { ScheduleChange, ScheduledChain } from '../client/index.js';
 import { variableOptions, withLocalFlag } from './chain-options.js';
@@ -15,7 +15,7 @@ interface ApplyFlags {
 
 export function applyCommand(): Command {
   return withLocalFlag(new Command('apply'))
-    .description("Make Temporal's schedules match the chains' `schedule` keys")
+    .description("Make Temporal's schedules match the chains' schedules")
     .argument('[path]', 'a chain file or a folder of them (default: MLVCHAIN_CHAINS)')
     .option('-t, --target <name>', 'schedule this target of each chain that has targets')
     .option('--prune', 'remove the schedules of chains that have none any more')
@@ -30,7 +30,7 @@ async function apply(given: string | undefined, flags: ApplyFlags): Promise<void
   const { loadChainFile } = await import('../chain-file/chain-file.js');
   const { chainFilesIn } = await import('../chain-file/chain-folder.js');
   const { withTemporal } = await import('./temporal.js');
-  const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+  const isFolder = existsSync(path) && statSync(path).isDirectory();
   const options = variableOptions(flags);
   const target = options.target ?? options.defaultTarget;
   // One broken file stops it all, or --prune would take that chain for deleted.
@@ -39,7 +39,7 @@ async function apply(given: string | undefined, flags: ApplyFlags): Promise<void
     chains.push(await loadChainFile(file, isFolder ? { defaultTarget: target } : options));
   if (isFolder && chains.length === 0 && !flags.prune) tell(`${path} holds no chain files.`);
 
-  await withTemporal(flags, 'server', async (temporal) => {
+  await withTemporal(flags, async (temporal) => {
     const changes = await temporal.within(() =>
       temporal.chains.planSchedules(chains, isFolder ? { target } : undefined),
     );

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { VariableOptions } from '../chain/variables.js';
 
@@ -47,5 +47,5 @@ export function withRunArgument(command: Command): Command {
 
 /** Tells a chain file from the name of one of the worker's chains. */
 export function isFileName(text: string): boolean {
-  return /[\\/]|\.(ya?ml|json)$/i.test(text) || statSync(text, { throwIfNoEntry: false })?.isFile() === true;
+  return /[\\/]|\.(ya?ml|json)$/i.test(text) || (existsSync(text) && statSync(text).isFile());
 }

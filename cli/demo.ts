@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import type { ChainDocument } from '../chain/schema.js';
+import { CliError, ExitCode } from './exit.js';
 import { interruption, untilInterrupted } from './interruption.js';
 import { tell } from './output.js';
 
@@ -25,7 +26,7 @@ async function demo(flags: { keep?: boolean; json?: boolean }): Promise<void> {
   const { readSettings } = await import('../worker/settings.js');
   const { withEmbedded } = await import('./embedded.js');
   const { tenantFor } = await import('./emulated-tenant.js');
-  const { conclude, follow } = await import('./follow.js');
+  const { followToEnd } = await import('./follow.js');
   const { uiLink } = await import('./temporal.js');
 
   const examples = fileURLToPath(new URL('../../examples/formula-1', import.meta.url));
@@ -43,13 +44,14 @@ async function demo(flags: { keep?: boolean; json?: boolean }): Promise<void> {
   });
   const folder = await mkdtemp(join(tmpdir(), 'mlvchain-demo-'));
   try {
-    await withEmbedded({ folder, settings, needs: 'works' }, async (temporal) => {
+    await withEmbedded({ folder, settings }, async (temporal) => {
       const { run } = await temporal.chains.start({
         ...(document as ChainDocument),
         defaults: { poll: { min: '500ms' } },
       });
       tell(`Temporal UI: ${uiLink(temporal, run.workflowId)}`, '');
-      conclude(await follow(temporal, run), flags.json);
+      await temporal.embedded?.startWorker('works');
+      await followToEnd(temporal, run, flags.json);
       const throttled = fabric.calls.filter(({ status }) => status === 429).length;
       const jobs = fabric.jobs.filter(({ byApi }) => byApi).length;
       tell('', `The emulator took ${fabric.calls.length} calls, answered ${throttled} with 429, and ran ${jobs} jobs.`);
@@ -62,7 +64,7 @@ async function demo(flags: { keep?: boolean; json?: boolean }): Promise<void> {
     });
   } catch (error) {
     if (!interruption().aborted) throw error;
-    tell('Interrupted. Nothing is left running.');
+    throw new CliError('Interrupted. Nothing is left running.', ExitCode.unreachable);
   } finally {
     await fabric.close();
     await rm(folder, { recursive: true, force: true });

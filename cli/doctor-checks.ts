@@ -31,7 +31,7 @@ export async function checkTemporal(local: boolean | undefined): Promise<Check[]
       ok('Temporal', `the embedded server is ${await findTemporalBinary(readSettings().TEMPORAL_CLI_PATH, tell)}`),
     ];
   return checking('Temporal', () =>
-    withTemporal({}, 'server', async (temporal) => {
+    withTemporal({}, async (temporal) => {
       const { target, chains, client, within } = temporal;
       await within(() => client.workflowService.describeNamespace({ namespace: target.namespace }));
       return [
@@ -68,7 +68,7 @@ async function checkStep(fabric: FabricClient, { name, item, syncSqlEndpoint }: 
     const over = Date.parse(`${configuration?.endDateTime?.replace(/Z$/, '')}Z`) < Date.now() - 86_400_000;
     if (!enabled || over) continue;
     const cost =
-      'It refreshes out of order, and the step must wait for it. Disable it with "mlvchain fabric schedules update".';
+      'It refreshes out of order, and the step must wait for it. Turn it off with "mlvchain fabric schedules update --disable".';
     checks.push(warning(name, `Fabric's own ${configuration?.type} schedule ${id} is on. ${cost}`));
   }
   if (syncSqlEndpoint && !(await patiently(() => fabric.items.getLakehouse(item))).sqlEndpoint) {

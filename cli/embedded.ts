@@ -1,45 +1,49 @@
-import { openLocalTemporal } from '../worker/local-temporal.js';
-import { createLogger, installRuntime } from '../worker/logging.js';
+import { type LocalOptions, type LocalTemporal, openLocalTemporal } from '../worker/local-temporal.js';
 import type { Settings } from '../worker/settings.js';
 import { findTemporalBinary } from '../worker/temporal-binary.js';
-import { activityOptions, startWorker } from '../worker/worker.js';
+import type { RunningWorker } from '../worker/worker.js';
+import { CliError, ExitCode } from './exit.js';
 import { interruption } from './interruption.js';
 import { tell } from './output.js';
 import { connected, type Temporal } from './temporal.js';
 
-interface EmbeddedOptions {
-  folder: string;
-  settings: Settings;
-  needs: 'server' | 'answers' | 'works';
+export interface Embedded extends Pick<LocalTemporal, 'hasOtherWorker' | 'announceWorker'> {
+  /**
+   * Starts a worker in this process, for as long as the command lasts. One that only `answers` never calls Fabric.
+   * Open runs move as soon as it polls, so a command first says what it wants of them.
+   */
+  startWorker(kind: 'works' | 'answers'): Promise<void>;
 }
 
-/** Runs `use` against the embedded server, with a worker in this process if it needs one. */
+/** Runs `use` against the embedded server. */
 export async function withEmbedded<Result>(
-  { folder, settings, needs }: EmbeddedOptions,
+  { settings, ...options }: Omit<LocalOptions, 'binary'> & { settings: Settings },
   use: (temporal: Temporal) => Promise<Result>,
 ): Promise<Result> {
-  const server = await openLocalTemporal(folder, () => findTemporalBinary(settings.TEMPORAL_CLI_PATH, tell));
-  // From here on a signal must unwind through the `finally` blocks, which stop what was started.
-  interruption();
+  const binary = await findTemporalBinary(settings.TEMPORAL_CLI_PATH, tell);
+  // From here on a signal must unwind through the `finally` block, which stops what was started.
+  const interrupted = interruption();
+  const server = await openLocalTemporal({ ...options, binary });
+  const target = { connectionOptions: { address: server.address }, namespace: 'default' };
+  let worker: RunningWorker | undefined;
+
+  async function startWorker(kind: 'works' | 'answers'): Promise<void> {
+    if (interrupted.aborted || (kind === 'answers' && server.hasOtherWorker())) return;
+    const { createLogger, installRuntime } = await import('../worker/logging.js');
+    const { activityOptions, startWorker } = await import('../worker/worker.js');
+    // No metrics: their port belongs to "mlvchain worker", which may be running beside this.
+    installRuntime(createLogger(settings.MLVCHAIN_LOG_LEVEL ?? 'error'));
+    const activities = kind === 'works' ? activityOptions(settings) : undefined;
+    worker = await startWorker(target, settings.MLVCHAIN_TASK_QUEUE, activities);
+    // If it fails, the command finds that no worker answers, and `stop` gives the cause.
+    worker.ended.catch(() => {});
+    if (activities) server.announceWorker();
+  }
+
   try {
-    const target = { connectionOptions: { address: server.address }, namespace: 'default' };
-    const about = { local: true, uiUrl: server.uiUrl };
-    // Whoever owns the server runs a worker already.
-    if (needs === 'server' || (needs === 'answers' && !server.owned))
-      return await connected(target, settings, about, use);
-    installRuntime(createLogger(settings.MLVCHAIN_LOG_LEVEL ?? 'error'), settings);
-    const worker = await startWorker(
-      target,
-      settings.MLVCHAIN_TASK_QUEUE,
-      needs === 'works' ? activityOptions(settings) : undefined,
-    );
-    try {
-      const stopped = worker.ended.then(() => new Promise<never>(() => {}));
-      return await Promise.race([connected(target, settings, about, use), stopped]);
-    } finally {
-      await worker.stop();
-    }
+    if (interrupted.aborted) throw new CliError('Interrupted before anything was done.', ExitCode.unreachable);
+    return await connected(target, settings, { uiUrl: server.uiUrl, embedded: { ...server, startWorker } }, use);
   } finally {
-    await server.stop();
+    await Promise.resolve(worker?.stop()).finally(server.leave);
   }
 }

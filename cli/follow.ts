@@ -9,13 +9,14 @@ import { CliError, ExitCode } from './exit.js';
 import { interruption, untilInterrupted } from './interruption.js';
 import { print, printJson, tell } from './output.js';
 import { changeLines, liveScreen, reportLines, type Steering } from './report-text.js';
-import { NoWorkerError, type Temporal } from './temporal.js';
+import type { Temporal } from './temporal.js';
+import { NoWorkerError } from './temporal-errors.js';
 
 const REFRESH_MS = 400;
 // Long enough to ride out a restart of the worker or the server.
 const OUTAGE_MS = 120_000;
 
-/** Shows a run's progress on standard error until it closes, and resolves with its last report. */
+/** Shows a run's progress on standard error until it ends, and resolves with its last report. */
 export async function follow(temporal: Temporal, run: RunHandle): Promise<RunReport> {
   const { isTTY } = process.stderr;
   const screen = isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
@@ -33,19 +34,17 @@ export async function follow(temporal: Temporal, run: RunHandle): Promise<RunRep
           screen(liveScreen(report, process.stderr.columns || 80, process.stderr.rows || 24, steering(temporal, run)));
         else tell(...changeLines(last, report));
         [last, lostAt] = [report, undefined];
-        if (!isOpen(report)) return await closed(temporal, run, report);
+        if (!isOpen(report)) return report;
       } catch (error) {
         if (signal.aborted) break;
-        if (!(error instanceof CliError) || error.exitCode !== ExitCode.unreachable || (last && !isOpen(last)))
-          throw error;
-        if (!last || Date.now() - (lostAt ?? askedAt) > OUTAGE_MS) {
+        if (!(error instanceof CliError) || error.exitCode !== ExitCode.unreachable) throw error;
+        // Our own worker is sure to come, though it may have to wait out a task that a killed one held.
+        if ((!last && !temporal.local) || Date.now() - (lostAt ?? askedAt) > OUTAGE_MS) {
           throw new CliError(`${error.message}\n${stillOpen(temporal, run, last)}`, ExitCode.unreachable);
         }
         screen?.done();
-        if (!lostAt)
-          tell(
-            `${error instanceof NoWorkerError ? 'No worker' : 'Temporal does not'} answer${error instanceof NoWorkerError ? 's' : ''}. The run is safe; still trying.`,
-          );
+        const silent = error instanceof NoWorkerError ? 'No worker answers' : 'Temporal does not answer';
+        if (!lostAt) tell(`${silent}. The run is safe; still trying.`);
         lostAt ??= askedAt;
       }
       // A large report is slow to make, and the worker has better things to do.
@@ -57,10 +56,13 @@ export async function follow(temporal: Temporal, run: RunHandle): Promise<RunRep
   throw new CliError(`Interrupted. ${stillOpen(temporal, run, last)}`, ExitCode.unreachable);
 }
 
-/** Prints a closed run's report, and sets the exit code by it. */
-export function conclude(report: RunReport, json: boolean | undefined): void {
+/** Follows a run, prints its report, and sets the exit code by it. */
+export async function followToEnd(temporal: Temporal, run: RunHandle, json: boolean | undefined): Promise<void> {
+  const report = await follow(temporal, run);
+  const refusal = await closing(temporal, run);
   if (json) printJson(report);
-  else print(...reportLines(report));
+  if (refusal) throw refusal;
+  if (!json) print(...reportLines(report));
   if (report.status === 'failed' || report.status === 'cancelled') process.exitCode = ExitCode.failed;
 }
 
@@ -75,35 +77,38 @@ export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-// The report is final a moment before the run closes. A run refused at its start has a cause in place of a report.
-async function closed(temporal: Temporal, run: RunHandle, report: RunReport): Promise<RunReport> {
+/**
+ * Waits for the run to close, which is a moment after its report is final: it still tells the webhook and gives up its
+ * turn. Resolves with the cause, if the run was refused at its start.
+ */
+export async function closing(temporal: Temporal, run: RunHandle): Promise<CliError | undefined> {
   try {
-    return await temporal.within(() => run.result(), OUTAGE_MS);
+    await Promise.race([temporal.within(() => run.result(), OUTAGE_MS), untilInterrupted()]);
+    return undefined;
   } catch (error) {
     if (!(error instanceof WorkflowFailedError)) throw error;
     const { cause } = error;
-    if (!(cause instanceof ApplicationFailure) || cause.type === FailureType.ChainFailed) return report;
-    throw new CliError(
+    if (!(cause instanceof ApplicationFailure) || cause.type === FailureType.ChainFailed) return undefined;
+    return new CliError(
       cause.message,
       cause.type === FailureType.InvalidChain ? ExitCode.badInput : ExitCode.unreachable,
     );
   }
 }
 
-function stillOpen({ local }: Temporal, { workflowId }: RunHandle, report: RunReport | undefined): string {
+function stillOpen({ local, embedded }: Temporal, { workflowId }: RunHandle, report: RunReport | undefined): string {
   const open = Object.entries(report?.steps ?? {}).filter(([, step]) => step.startedAt && !step.endedAt);
   const id = `${shellWord(workflowId)}${local ? ' --local' : ''}`;
+  const names = someOf(
+    open.map(([name]) => name),
+    8,
+  );
   return [
-    `The run is still open${
-      open.length > 0
-        ? `, with ${someOf(
-            open.map(([name]) => name),
-            8,
-          )} under way`
-        : ''
-    }.`,
-    ...(local ? ['Jobs go on in Fabric, but no further step starts until you re-attach.'] : []),
-    `  Re-attach:  ${local ? 'repeat the same "mlvchain run" command' : `mlvchain status ${id} --watch`}`,
+    `The run is still open${names && `, with ${names} under way`}.`,
+    ...(embedded?.hasOtherWorker() === false
+      ? ['Jobs go on in Fabric, but no further step starts until you re-attach.']
+      : []),
+    `  Re-attach:  mlvchain status ${id} --watch`,
     `  Cancel:     mlvchain cancel ${id}`,
   ].join('\n');
 }

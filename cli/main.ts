@@ -5,7 +5,13 @@ import { tell } from './output.js';
 import { createProgram } from './program.js';
 
 // Known by name, since importing their classes would load zod and Temporal for every command.
-const BAD_INPUT = ['InvalidChainError', 'SettingsError', 'RunConflictError', 'FabricError'];
+const EXIT_CODES = new Map<string, ExitCode>([
+  ['InvalidChainError', ExitCode.badInput],
+  ['SettingsError', ExitCode.badInput],
+  ['RunConflictError', ExitCode.badInput],
+  ['FabricError', ExitCode.badInput],
+  ['WorkerError', ExitCode.unreachable],
+]);
 
 // A reader such as `head` may leave early.
 for (const stream of [process.stdout, process.stderr]) {
@@ -18,8 +24,8 @@ try {
   await createProgram().parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? ExitCode.success : ExitCode.badInput;
-  else if (error instanceof CliError || (error instanceof Error && BAD_INPUT.includes(error.name))) {
+  else if (error instanceof CliError || (error instanceof Error && EXIT_CODES.has(error.name))) {
     tell(...error.message.split('\n'));
-    process.exitCode = error instanceof CliError ? error.exitCode : ExitCode.badInput;
+    process.exitCode = error instanceof CliError ? error.exitCode : EXIT_CODES.get(error.name);
   } else throw error;
 }

@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { type ChainFlags, type SelectionFlags, withChainFlags, withSelectionFlags } from './chain-options.js';
 
 export interface PlanFlags extends ChainFlags, SelectionFlags {
@@ -12,7 +12,7 @@ export function planCommand(): Command {
     .description('Draw a chain, with its expected finish and critical path from past runs')
     .argument('<file>', 'a chain file')
     .option('--offline', 'do not ask Fabric for past durations')
-    .option('--mermaid', 'print a Mermaid flowchart, without asking Fabric')
+    .addOption(new Option('--mermaid', 'print a Mermaid flowchart, without asking Fabric').conflicts('json'))
     .option('--json', 'print the plan as JSON')
     .action(async (file: string, flags: PlanFlags) => {
       const { showPlan } = await import('./plan-text.js');

@@ -32,12 +32,16 @@ export function createProgram(): Command {
   for (const [heading, commands] of Object.entries(groups)) {
     for (const command of commands) program.addCommand(command.helpGroup(heading));
   }
-  throwInsteadOfExiting(program);
+  program.commandsGroup('Help:');
+  configure(program);
   return program;
 }
 
-// Commander exits with 1 on a usage error, which here means that the work failed.
-function throwInsteadOfExiting(command: Command): void {
+function configure(command: Command): void {
+  // Commander exits with 1 on a usage error, which here means that the work failed.
   command.exitOverride();
-  for (const subcommand of command.commands) throwInsteadOfExiting(subcommand);
+  // Commander's own lines are in lower case, so this is the one place that can make all of them alike.
+  command.configureHelp({ styleDescriptionText: (text) => text.charAt(0).toUpperCase() + text.slice(1) });
+  if (command.commands.length > 0) command.helpCommand('help [command]', 'display help for a command');
+  for (const subcommand of command.commands) configure(subcommand);
 }

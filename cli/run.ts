@@ -34,23 +34,22 @@ export function runCommand(): Command {
 }
 
 async function run(chain: string, flags: RunFlags): Promise<void> {
-  if (flags.local && flags.detach) {
-    throw new CliError(
-      '--local stops its server when the command ends, so it cannot --detach. Keep "mlvchain worker --local" running, and use --detach alone.',
-    );
-  }
   if (flags.id?.trim() === '') throw new CliError('--id is empty. Give an id, or leave the flag out.');
   const request = await requestFor(chain, flags);
-  const { requireWorker, uiLink, withTemporal } = await import('./temporal.js');
-  const { conclude, follow } = await import('./follow.js');
-  await withTemporal(flags, 'works', async (temporal) => {
+  const { requireOtherWorker, requireWorker, uiLink, withTemporal } = await import('./temporal.js');
+  const { followToEnd } = await import('./follow.js');
+  // Settings that the worker would refuse must not leave a run open behind them.
+  if (flags.local) (await import('./fabric-access.js')).openFabric();
+  await withTemporal(flags, async (temporal) => {
+    if (flags.detach) requireOtherWorker(temporal);
     if (!temporal.local) await requireWorker(temporal);
     const { run, attached } = await temporal.within(() => temporal.chains.start(request, { id: flags.id }));
     const link = uiLink(temporal, encodeURIComponent(run.workflowId));
     tell(`${attached ? 'Attached to' : 'Started'} ${run.workflowId}`, ...(link ? [link] : []));
-    if (!flags.detach) conclude(await follow(temporal, run), flags.json);
-    else if (flags.json) printJson({ workflowId: run.workflowId, attached });
-    else print(run.workflowId);
+    if (flags.detach) return flags.json ? printJson({ workflowId: run.workflowId, attached }) : print(run.workflowId);
+    // Only now, or an interrupted run could end before it is attached to, and the chain would run a second time.
+    await temporal.embedded?.startWorker('works');
+    await followToEnd(temporal, run, flags.json);
   });
 }
 

@@ -17,7 +17,7 @@ export function runsCommand(): Command {
       const { chainWorkflowId } = await import('../chain/run-names.js');
       const { timeTaken } = await import('../chain/run-view.js');
       const filter = { limit: Number(flags.limit), idPrefix: chain && chainWorkflowId(chain) };
-      const runs = await withTemporal(flags, 'server', ({ chains, within }) => within(() => chains.listRuns(filter)));
+      const runs = await withTemporal(flags, ({ chains, within }) => within(() => chains.listRuns(filter)));
       const rows = runs.map((run) => [
         run.workflowId,
         run.status,

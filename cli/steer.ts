@@ -44,33 +44,51 @@ async function steer(
   send: (run: RunHandle) => Promise<void>,
   done: string,
 ): Promise<void> {
-  const { WorkflowUpdateFailedError } = await import('@temporalio/client');
-  const { withTemporal } = await import('./temporal.js');
+  const { WorkflowNotFoundError, WorkflowUpdateFailedError } = await import('@temporalio/client');
+  const { needAnswers, withTemporal } = await import('./temporal.js');
   const { findRun } = await import('./find-run.js');
-  await withTemporal(flags, 'answers', async (temporal) => {
+  await withTemporal(flags, async (temporal) => {
     const { run, open } = await findRun(temporal, given, flags);
-    if (!open) throw new CliError(`${run.workflowId} has ended. To redo part of it, use "mlvchain run --rerun-from".`);
+    const ended = new CliError(`${run.workflowId} has ended. To redo part of it, use "mlvchain run --rerun-from".`);
+    if (!open) throw ended;
+    await needAnswers(temporal);
     await temporal
       .within(() => send(run))
       .catch((error: unknown) => {
+        if (error instanceof WorkflowNotFoundError) throw ended;
         throw error instanceof WorkflowUpdateFailedError ? new CliError(error.cause?.message ?? error.message) : error;
       });
     if (flags.json) printJson(await temporal.within(() => run.status()));
     else print(done);
+    if (temporal.embedded?.hasOtherWorker() === false) {
+      tell(
+        'No worker runs here, so nothing reaches Fabric until you re-attach with "mlvchain status --local --watch".',
+      );
+    }
   });
 }
 
 async function cancel(given: string, flags: SteerFlags & { detach?: boolean }): Promise<void> {
-  const { withTemporal } = await import('./temporal.js');
+  const { WorkflowNotFoundError } = await import('@temporalio/client');
+  const { needAnswers, requireOtherWorker, withTemporal } = await import('./temporal.js');
   const { findRun } = await import('./find-run.js');
-  const { follow } = await import('./follow.js');
+  const { closing, follow } = await import('./follow.js');
   const { reportLines } = await import('./report-text.js');
-  await withTemporal(flags, 'works', async (temporal) => {
-    const { run, open } = await findRun(temporal, given, flags);
-    if (open) await temporal.within(() => run.cancel());
+  await withTemporal(flags, async (temporal) => {
+    const { run, open, hasResult } = await findRun(temporal, given, flags);
+    if (flags.detach) requireOtherWorker(temporal);
+    await temporal
+      .within(async () => open && run.cancel())
+      .catch((error: unknown) => {
+        // It ended just now.
+        if (!(error instanceof WorkflowNotFoundError)) throw error;
+      });
     tell(open ? `Cancelling ${run.workflowId}.` : `${run.workflowId} had already ended.`);
     if (flags.detach) return flags.json ? printJson({ workflowId: run.workflowId }) : undefined;
+    if (open) await temporal.embedded?.startWorker('works');
+    else if (!hasResult) await needAnswers(temporal);
     const report = await (open ? follow(temporal, run) : temporal.within(() => run.status()));
+    await closing(temporal, run);
     if (flags.json) printJson(report);
     else print(...reportLines(report));
   });

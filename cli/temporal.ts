@@ -1,11 +1,13 @@
 // Reaching Temporal, whether it is the user's or the embedded one.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
-import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { Client, Connection } from '@temporalio/client';
 import { ChainClient } from '../client/index.js';
+import { NO_PROXY } from '../worker/dev-server.js';
 import { readSettings, type Settings } from '../worker/settings.js';
-import type { TemporalTarget } from '../worker/worker.js';
-import { CliError, ExitCode } from './exit.js';
+import { readTemporalTarget, type TemporalTarget } from '../worker/temporal-target.js';
+import type { Embedded } from './embedded.js';
+import { CliError } from './exit.js';
+import { explained, NoWorkerError, unreachable } from './temporal-errors.js';
 
 export interface Temporal {
   target: TemporalTarget;
@@ -14,98 +16,86 @@ export interface Temporal {
   settings: Settings;
   uiUrl?: string;
   local: boolean;
+  /** There only if `local`. */
+  embedded?: Embedded;
   /** Bounds a call, and turns a failure to reach Temporal or a worker into one sentence. */
   within<Result>(call: () => Promise<Result>, ms?: number): Promise<Result>;
 }
 
 export interface TemporalFlags {
   local?: boolean;
+  usualPorts?: boolean;
 }
 
 const CALL_TIMEOUT_MS = 15_000;
-const GRPC = {
-  cancelled: 1,
-  invalidArgument: 3,
-  deadlineExceeded: 4,
-  notFound: 5,
-  denied: 7,
-  noPoller: 9,
-  unauthenticated: 16,
-};
 // A live worker polls at least once a minute, and the server remembers a dead one for five.
 const POLLER_FRESH_MS = 75_000;
 const WORKER_GRACE_MS = 5000;
 
-/** With `--local`, `needs` says what to run beside the server: a worker that `works`, or one that only `answers`. */
 export async function withTemporal<Result>(
-  flags: TemporalFlags,
-  needs: 'server' | 'answers' | 'works',
+  { local, usualPorts }: TemporalFlags,
   use: (temporal: Temporal) => Promise<Result>,
 ): Promise<Result> {
   const settings = readSettings();
-  if (!flags.local)
-    return connected(configuredTarget(), settings, { local: false, uiUrl: settings.MLVCHAIN_UI_URL }, use);
+  if (!local) return connected(readTemporalTarget(), settings, { uiUrl: settings.MLVCHAIN_UI_URL }, use);
   const { withEmbedded } = await import('./embedded.js');
-  return withEmbedded({ folder: '.mlvchain', settings, needs }, use);
+  return withEmbedded({ folder: '.mlvchain', settings, usualPorts }, use);
 }
 
 export async function connected<Result>(
   target: TemporalTarget,
   settings: Settings,
-  about: Pick<Temporal, 'local' | 'uiUrl'>,
+  about: Pick<Temporal, 'embedded' | 'uiUrl'>,
   use: (temporal: Temporal) => Promise<Result>,
 ): Promise<Result> {
   const { namespace, connectionOptions } = target;
   const { address, tls, apiKey, metadata } = connectionOptions;
-  const unreachable = (error: unknown): CliError => {
-    const code = grpcCode(error);
-    const sentence =
-      code === GRPC.denied || code === GRPC.unauthenticated
-        ? `Temporal at ${address} refused these credentials: check TEMPORAL_API_KEY, the TLS settings and TEMPORAL_NAMESPACE.`
-        : `Cannot reach Temporal at ${address}: start it, set TEMPORAL_ADDRESS (and its TLS settings), or use --local.`;
-    return new CliError(sentence, ExitCode.unreachable);
-  };
-  const connection = await Connection.connect({ address, tls, apiKey, metadata, connectTimeout: 4000 }).catch(
-    (error: unknown) => {
-      throw unreachable(error);
-    },
-  );
-  const client = new Client({ connection, namespace });
   const taskQueue = settings.MLVCHAIN_TASK_QUEUE;
+  const where = { address, namespace, taskQueue };
+  const local = about.embedded !== undefined;
+  const options = { address, tls, apiKey, metadata, connectTimeout: 4000, channelArgs: local ? NO_PROXY : {} };
+  const connection = await Connection.connect(options).catch((error: unknown) => {
+    throw unreachable(error, where);
+  });
+  const client = new Client({ connection, namespace });
+  // A call still in flight would keep the process alive after Ctrl-C. Each has its own signal, since the SDK never
+  // removes its listener.
+  const inFlight = new Set<AbortController>();
+  let closed = false;
 
-  async function within<Value>(call: () => Promise<Value>, ms = CALL_TIMEOUT_MS): Promise<Value> {
-    try {
-      return await client.withDeadline(Date.now() + ms, call);
-    } catch (error) {
-      if (error instanceof Error && error.name === 'NamespaceNotFoundError') throw noNamespace();
-      const code = grpcCode(error);
-      if (code === undefined) throw error;
-      if (code === GRPC.invalidArgument)
-        throw new CliError(`Temporal refused the request: ${grpcError(error)?.details}`);
-      if (code === GRPC.notFound && /namespace/i.test(grpcError(error)?.details ?? '')) throw noNamespace();
-      const unanswered = [GRPC.cancelled, GRPC.deadlineExceeded, GRPC.noPoller].includes(code);
-      const alive = (): Promise<unknown> => connection.workflowService.getSystemInfo({});
-      const up = unanswered && (await client.withDeadline(Date.now() + 3000, alive).then(Boolean, () => false));
-      throw up ? new NoWorkerError(taskQueue) : unreachable(error);
-    }
+  function bounded<Value>(call: () => Promise<Value>, ms: number): Promise<Value> {
+    const controller = new AbortController();
+    inFlight.add(controller);
+    return client
+      .withAbortSignal(controller.signal, () => client.withDeadline(Date.now() + ms, call))
+      .finally(() => inFlight.delete(controller));
   }
-  const noNamespace = (): CliError =>
-    new CliError(`Temporal has no namespace "${namespace}": create it, or set TEMPORAL_NAMESPACE.`);
+  const isUp = async (): Promise<boolean> =>
+    !closed && bounded(() => connection.workflowService.getSystemInfo({}), 3000).then(Boolean, () => false);
+  const within: Temporal['within'] = (call, ms = CALL_TIMEOUT_MS) =>
+    bounded(call, ms).catch(async (error: unknown) => {
+      throw await explained(error, where, isUp);
+    });
 
   try {
-    return await use({ target, client, chains: new ChainClient(client, { taskQueue }), settings, within, ...about });
+    const chains = new ChainClient(client, { taskQueue });
+    return await use({ target, client, chains, settings, within, local, ...about });
   } finally {
+    closed = true;
+    for (const controller of inFlight) controller.abort();
     await connection.close();
   }
 }
 
-export class NoWorkerError extends CliError {
-  constructor(taskQueue: string) {
-    super(
-      `No worker is serving the task queue "${taskQueue}": start one with "mlvchain worker", or use --local.`,
-      ExitCode.unreachable,
-    );
-  }
+/** Sees to it that a worker answers queries and updates. */
+export async function needAnswers(temporal: Temporal): Promise<void> {
+  await (temporal.embedded?.startWorker('answers') ?? requireWorker(temporal));
+}
+
+/** For --detach: the embedded server and its worker end with the command, unless another keeps them. */
+export function requireOtherWorker({ embedded }: Temporal): void {
+  if (embedded?.hasOtherWorker() !== false) return;
+  throw new CliError('--detach leaves the run to a worker: keep "mlvchain worker --local" running in this folder.');
 }
 
 /** Resolves with the number of workers that polled lately. */
@@ -123,27 +113,4 @@ export async function requireWorker({ client, target, chains, within }: Temporal
 
 export function uiLink({ uiUrl, target }: Temporal, path: string): string | undefined {
   return uiUrl && `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(target.namespace)}/workflows/${path}`;
-}
-
-function configuredTarget(): TemporalTarget {
-  try {
-    const { connectionOptions, namespace = 'default' } = loadClientConnectConfig();
-    return {
-      connectionOptions: { ...connectionOptions, address: connectionOptions.address ?? 'localhost:7233' },
-      namespace,
-    };
-  } catch (error) {
-    // Only the first line, since a TOML error goes on to quote the file, API key and all.
-    const [cause] = String(error instanceof Error ? error.message : error).split('\n');
-    throw new CliError(`Cannot read the Temporal settings (TEMPORAL_* or temporal.toml): ${cause}`);
-  }
-}
-
-function grpcError(error: unknown): { code: number; details: string } | undefined {
-  if (isGrpcServiceError(error)) return error;
-  return error instanceof Error ? grpcError(error.cause) : undefined;
-}
-
-function grpcCode(error: unknown): number | undefined {
-  return grpcError(error)?.code;
 }

@@ -1,6 +1,5 @@
 import { Command } from 'commander';
 import { withLocalFlag } from './chain-options.js';
-import { CliError, ExitCode } from './exit.js';
 import { untilInterrupted } from './interruption.js';
 
 export function workerCommand(): Command {
@@ -10,20 +9,23 @@ export function workerCommand(): Command {
 }
 
 async function work(flags: { local?: boolean }): Promise<void> {
+  // First, since the first process of a container ignores a signal that it has no handler for.
+  const interrupted = untilInterrupted();
   const { CHAIN_WORKFLOW } = await import('../chain/run-names.js');
   const { chainFilesIn } = await import('../chain-file/chain-folder.js');
   const { createLogger, installRuntime } = await import('../worker/logging.js');
   const { activityOptions, startWorker } = await import('../worker/worker.js');
   const { uiLink, withTemporal } = await import('./temporal.js');
-  await withTemporal(flags, 'server', async (temporal) => {
+  await withTemporal({ ...flags, usualPorts: true }, async (temporal) => {
     const { settings, target, client } = temporal;
     const { MLVCHAIN_TASK_QUEUE: taskQueue, MLVCHAIN_CHAINS: folder } = settings;
     const chainFiles = folder === undefined ? undefined : (await chainFilesIn(folder)).length;
     await temporal.within(() => client.workflowService.describeNamespace({ namespace: target.namespace }));
     const logger = createLogger(settings.MLVCHAIN_LOG_LEVEL ?? 'info');
-    installRuntime(logger, settings);
-    const interrupted = untilInterrupted();
+    const { MLVCHAIN_METRICS_HOST: host, MLVCHAIN_METRICS_PORT: port } = settings;
+    installRuntime(logger, port === undefined ? undefined : { host, port });
     const worker = await startWorker(target, taskQueue, activityOptions(settings));
+    temporal.embedded?.announceWorker();
 
     logger.info(
       { address: target.connectionOptions.address, namespace: target.namespace, taskQueue, chainFiles },
@@ -33,9 +35,7 @@ async function work(flags: { local?: boolean }): Promise<void> {
     const link = uiLink({ ...temporal, uiUrl: temporal.uiUrl ?? 'http://localhost:8233' }, `start-workflow?${form}`);
     logger.info(`Start a chain, with its name in quotes as the input: ${link}`);
 
-    await Promise.race([interrupted, worker.ended]).catch((error: unknown) => {
-      throw new CliError(`The worker stopped: ${error instanceof Error ? error.message : error}`, ExitCode.unreachable);
-    });
+    await Promise.race([interrupted, worker.ended]);
     logger.info('Stopping. Open runs go on with the next worker');
     await worker.stop();
   });

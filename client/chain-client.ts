@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { parseChain } from '../chain/parse-chain.js';
+import { isMapping, parseChain } from '../chain/parse-chain.js';
 import { parseRunInput, type RunInput } from '../chain/run-input.js';
 import { CHAIN_WORKFLOW, chainWorkflowId, DEFAULT_TASK_QUEUE } from '../chain/run-names.js';
 import { RunHandle } from './run-handle.js';
@@ -38,7 +38,7 @@ export class ChainClient {
     const request = parseRunInput(input);
     const workflowId = id ?? defaultId(request);
     const mlvchainInput = createHash('sha256')
-      .update(JSON.stringify([this.taskQueue, request]))
+      .update(JSON.stringify([this.taskQueue, request], withSortedKeys))
       .digest('hex');
     try {
       const { firstExecutionRunId } = await this.#client.workflow.start(CHAIN_WORKFLOW, {
@@ -85,6 +85,11 @@ export class ChainClient {
   planSchedules(chains: readonly ScheduledChain[], complete?: { target?: string }): Promise<ScheduleChange[]> {
     return planSchedules(this.#client, this.taskQueue, chains, complete);
   }
+}
+
+// The order of --var flags, or of keys in a file, does not make another input.
+function withSortedKeys(_key: string, value: unknown): unknown {
+  return isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
 
 function defaultId({ chain, target, vars, dryRun }: ReturnType<typeof parseRunInput>): string {

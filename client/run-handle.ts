@@ -18,7 +18,7 @@ export class RunHandle {
     return reportSchema.parse(await this.#handle.result());
   }
 
-  /** The report as it stands, whether the run is open or closed. All but a completed or failed run need a worker. */
+  /** The report as it stands, whether the run is open or closed. It needs a worker, unless the run ran to its end. */
   async status(): Promise<RunReport> {
     const { status } = await this.#handle.describe();
     if (status.name === 'RUNNING') return this.#query();

@@ -37,10 +37,14 @@ export async function planSchedules(
     wanted.set(id, scheduleOf(id, taskQueue, scheduled));
   }
   if (complete) {
+    const plainIds = new Set(chains.map(({ chain }) => chainWorkflowId(chain.name)));
     for await (const { scheduleId, memo } of client.schedule.list()) {
       const owner = ownerSchema.safeParse(memo).data?.mlvchain;
-      if (owner?.taskQueue === taskQueue && owner.target === complete.target && !wanted.has(scheduleId))
-        wanted.set(scheduleId, undefined);
+      if (owner?.taskQueue !== taskQueue || wanted.has(scheduleId)) continue;
+      const sameTarget = owner.target?.toLowerCase() === complete.target?.toLowerCase();
+      // A chain without targets is scheduled under every target, so its schedule goes when its file does.
+      const chainIsGone = owner.target === undefined && !plainIds.has(scheduleId);
+      if (sameTarget || chainIsGone) wanted.set(scheduleId, undefined);
     }
   }
   const changes = await Promise.all([...wanted].map(([id, options]) => changeFor(client, taskQueue, id, options)));
@@ -110,5 +114,6 @@ function scheduleOf(id: string, taskQueue: string, { chain, target }: ScheduledC
 function inWords({ spec, action, policies }: ScheduleOptions | ScheduleDescription, cron = ''): string {
   const input = JSON.stringify(action.args?.[0]);
   const catchUp = policies?.catchupWindow === CATCH_UP_MS ? '' : ', catch-up window changed';
-  return `"${cron}" in ${spec.timezone} starts ${input} on ${action.taskQueue} (${policies?.overlap}${catchUp})`;
+  const interval = spec.intervals?.length ? ' and an interval' : '';
+  return `"${cron}"${interval} in ${spec.timezone} starts ${input} on ${action.taskQueue} (${policies?.overlap}${catchUp})`;
 }

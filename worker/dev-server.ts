@@ -15,13 +15,21 @@ export interface DevServerOptions {
   logFile: string;
   /** Dynamic configuration of the server, each entry `key=value`. */
   config?: string[];
+  /** Called before the server answers. */
+  onSpawn?: (pid: number) => void;
 }
 
 export interface DevServer {
   pid: number;
   address: string;
+  databaseId: string;
+  /** Lets the server outlive this process. */
+  release(): void;
   stop(signal?: NodeJS.Signals): Promise<void>;
 }
+
+/** grpc-js sends even a call to loopback through `https_proxy`. */
+export const NO_PROXY = { 'grpc.enable_http_proxy': 0 };
 
 const START_TIMEOUT_MS = 60_000;
 
@@ -33,6 +41,7 @@ export async function startDevServer({
   database,
   logFile,
   config = [],
+  onSpawn,
 }: DevServerOptions): Promise<DevServer> {
   const args = [
     ...['server', 'start-dev', '--ip', '127.0.0.1', '--port', String(port), '--log-level', 'error'],
@@ -53,15 +62,26 @@ export async function startDevServer({
     process.off('exit', kill);
   });
 
+  if (child.pid) onSpawn?.(child.pid);
+
   const address = `127.0.0.1:${port}`;
-  for (const deadline = Date.now() + START_TIMEOUT_MS; !(await answers(address)); await sleep(100)) {
-    if (running && Date.now() < deadline) continue;
+  let databaseId: string | undefined;
+  for (const deadline = Date.now() + START_TIMEOUT_MS; running && !databaseId && Date.now() < deadline; ) {
+    await sleep(100);
+    databaseId = await databaseIdAt(address);
+  }
+  if (!running || !databaseId) {
     kill();
     throw new SettingsError(`The embedded Temporal server did not start. ${logFile} says why.`);
   }
   return {
     pid: child.pid ?? 0,
     address,
+    databaseId,
+    release() {
+      process.off('exit', kill);
+      child.unref();
+    },
     stop(signal = 'SIGTERM') {
       child.kill(signal);
       const impatience = setTimeout(kill, 5000);
@@ -70,15 +90,16 @@ export async function startDevServer({
   };
 }
 
-export async function answers(address: string): Promise<boolean> {
-  const connection = Connection.lazy({ address, interceptors: [] });
+/** The id of the default namespace, which differs from one database to the next. Undefined if no server answers. */
+export async function databaseIdAt(address: string): Promise<string | undefined> {
+  const connection = Connection.lazy({ address, interceptors: [], channelArgs: NO_PROXY });
   try {
-    await connection.withDeadline(Date.now() + 2000, () =>
+    const { namespaceInfo } = await connection.withDeadline(Date.now() + 2000, () =>
       connection.workflowService.describeNamespace({ namespace: 'default' }),
     );
-    return true;
+    return namespaceInfo?.id ?? undefined;
   } catch {
-    return false;
+    return undefined;
   } finally {
     await connection.close();
   }

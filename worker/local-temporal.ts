@@ -1,93 +1,121 @@
-// The embedded server of one folder. Only one process may have its SQLite file open, so others join that server.
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+// The embedded server of one folder. Only one process may have its SQLite file open, so the first command starts the
+// server, others join it, and the last to leave stops it.
+import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { z } from 'zod';
-import { answers, startDevServer } from './dev-server.js';
+import { databaseIdAt, startDevServer } from './dev-server.js';
+import { isAlive, LocalUsers, readIfThere, signal } from './local-users.js';
 import { SettingsError } from './settings.js';
+
+export interface LocalOptions {
+  folder: string;
+  binary: string;
+  /** Prefer Temporal's own ports, where any worker or client without an address would find this server. */
+  usualPorts?: boolean;
+}
 
 export interface LocalTemporal {
   address: string;
   uiUrl: string;
-  /** False if another mlvchain process runs the server, and will stop it. */
-  owned: boolean;
-  stop(): Promise<void>;
+  /** Whether another process has said that it runs a worker. */
+  hasOtherWorker(): boolean;
+  announceWorker(): void;
+  leave(): Promise<void>;
 }
 
-const pid = z.int().positive();
-const recordSchema = z.object({ ownerPid: pid, serverPid: pid.optional(), port: z.int(), uiPort: z.int() });
+const recordSchema = z.object({
+  pid: z.int().positive(),
+  port: z.int(),
+  uiPort: z.int(),
+  /** Tells this server from another on its port. It is missing until the server has answered. */
+  databaseId: z.string().optional(),
+});
 type ServerRecord = z.output<typeof recordSchema>;
 
-const JOIN_TIMEOUT_MS = 60_000;
+const HOST = '127.0.0.1';
+const ANSWER_TIMEOUT_MS = 20_000;
+const STOP_TIMEOUT_MS = 5000;
 
-export async function openLocalTemporal(folder: string, findBinary: () => Promise<string>): Promise<LocalTemporal> {
-  await mkdir(folder, { recursive: true });
-  await writeFile(join(folder, '.gitignore'), '*\n');
-  const file = join(folder, 'server.json');
-  const binary = await findBinary();
-  const host = '127.0.0.1';
-  const claim = {
-    ownerPid: process.pid,
-    port: await getPort({ host, port: 7233 }),
-    uiPort: await getPort({ host, port: 8233 }),
+export async function openLocalTemporal(options: LocalOptions): Promise<LocalTemporal> {
+  const users = prepare(options.folder);
+  const file = join(options.folder, 'server.json');
+  const { pid, port, uiPort } = await users.exclusively(async () => {
+    const running = await findRunning(file);
+    if (!running) users.clear();
+    const server = running ?? (await start(file, options));
+    users.enter('client');
+    return server;
+  });
+
+  // A second Ctrl-C leaves no time for more than this.
+  function leaveAtOnce(): void {
+    users.leave();
+    if (users.others().length === 0) signal(pid, 'SIGKILL');
+  }
+  process.once('exit', leaveAtOnce);
+  return {
+    address: `${HOST}:${port}`,
+    uiUrl: `http://${HOST}:${uiPort}`,
+    hasOtherWorker: () => users.others().includes('worker'),
+    announceWorker: () => users.enter('worker'),
+    leave: () =>
+      users.exclusively(async () => {
+        users.leave();
+        if (users.others().length === 0) {
+          await stop(pid);
+          rmSync(file, { force: true });
+        }
+        process.off('exit', leaveAtOnce);
+      }),
   };
-
-  for (const deadline = Date.now() + JOIN_TIMEOUT_MS; Date.now() < deadline; await sleep(200)) {
-    if (await create(file, claim)) return start(folder, file, claim, binary);
-
-    const record = await read(file);
-    const serving = record !== undefined && (await answers(`${host}:${record.port}`));
-    if (record && isAlive(record.ownerPid)) {
-      if (serving) return { ...placesOf(record), owned: false, stop: async () => {} };
-    } else if (serving && record.serverPid && isAlive(record.serverPid)) return adopt(file, record, record.serverPid);
-    else await rm(file, { force: true });
-  }
-  throw new SettingsError(`Another mlvchain seems to be starting the embedded server. If none is, delete ${file}.`);
 }
 
-async function start(folder: string, file: string, claim: ServerRecord, binary: string): Promise<LocalTemporal> {
-  const files = { database: join(folder, 'temporal.db'), logFile: join(folder, 'temporal.log') };
-  const server = await startDevServer({ binary, ...claim, ...files });
-  await writeFile(file, JSON.stringify({ ...claim, serverPid: server.pid }));
-  return { ...placesOf(claim), owned: true, stop: () => server.stop().then(() => rm(file, { force: true })) };
-}
-
-// Its owner was killed outright, and left it running.
-async function adopt(file: string, record: ServerRecord, serverPid: number): Promise<LocalTemporal> {
-  await writeFile(file, JSON.stringify({ ...record, ownerPid: process.pid }));
-  async function stop(): Promise<void> {
-    if (isAlive(serverPid)) process.kill(serverPid);
-    while (await answers(placesOf(record).address)) await sleep(100);
-    await rm(file, { force: true });
-  }
-  return { ...placesOf(record), owned: true, stop };
-}
-
-function placesOf({ port, uiPort }: ServerRecord): Pick<LocalTemporal, 'address' | 'uiUrl'> {
-  return { address: `127.0.0.1:${port}`, uiUrl: `http://127.0.0.1:${uiPort}` };
-}
-
-async function create(file: string, record: ServerRecord): Promise<boolean> {
+function prepare(folder: string): LocalUsers {
   try {
-    await writeFile(file, JSON.stringify(record), { flag: 'wx' });
-    return true;
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, '.gitignore'), '*\n');
+    return new LocalUsers(folder);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-    throw error;
+    const { code } = error as NodeJS.ErrnoException;
+    throw new SettingsError(
+      `The embedded server cannot keep its state in ${folder} (${code}): run this in a folder that you can write to.`,
+    );
   }
 }
 
-function read(file: string): Promise<ServerRecord | undefined> {
-  return readFile(file, 'utf8')
-    .then((text) => recordSchema.parse(JSON.parse(text)))
-    .catch(() => undefined);
+// It may have been left by a command that was killed outright, perhaps while the server was starting.
+async function findRunning(file: string): Promise<ServerRecord | undefined> {
+  const record = recordSchema.safeParse(JSON.parse(readIfThere(file) ?? 'null')).data;
+  for (const deadline = Date.now() + ANSWER_TIMEOUT_MS; record && isAlive(record.pid) && Date.now() < deadline; ) {
+    const databaseId = await databaseIdAt(`${HOST}:${record.port}`);
+    if (databaseId) return databaseId === (record.databaseId ?? databaseId) ? record : undefined;
+    await sleep(100);
+  }
+  return undefined;
 }
 
-function isAlive(processId: number): boolean {
-  try {
-    return process.kill(processId, 0);
-  } catch {
-    return false;
+async function start(file: string, { folder, binary, usualPorts }: LocalOptions): Promise<ServerRecord> {
+  const ports = {
+    port: await getPort({ host: HOST, port: usualPorts ? 7233 : undefined }),
+    uiPort: await getPort({ host: HOST, port: usualPorts ? 8233 : undefined }),
+  };
+  function save(record: ServerRecord): ServerRecord {
+    writeFileSync(`${file}.new`, JSON.stringify(record));
+    renameSync(`${file}.new`, file);
+    return record;
+  }
+  const files = { database: join(folder, 'temporal.db'), logFile: join(folder, 'temporal.log') };
+  const server = await startDevServer({ binary, ...ports, ...files, onSpawn: (pid) => save({ pid, ...ports }) });
+  const record = save({ pid: server.pid, ...ports, databaseId: server.databaseId });
+  server.release();
+  return record;
+}
+
+async function stop(pid: number): Promise<void> {
+  signal(pid, 'SIGTERM');
+  for (const deadline = Date.now() + STOP_TIMEOUT_MS; isAlive(pid); await sleep(25)) {
+    if (Date.now() > deadline) return void signal(pid, 'SIGKILL');
   }
 }

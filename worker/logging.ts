@@ -1,8 +1,9 @@
+import { isIPv6 } from 'node:net';
 import { DefaultLogger, type LogEntry, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { type Level, type Logger, pino } from 'pino';
 import pretty from 'pino-pretty';
 import { plain } from '../chain/text.js';
-import type { Settings } from './settings.js';
+import { SettingsError } from './settings.js';
 
 /** Writes to standard error: readable on a terminal, JSON otherwise. */
 export function createLogger(level: Level): Logger {
@@ -18,28 +19,25 @@ export function createLogger(level: Level): Logger {
 }
 
 /** Only our own executable may call this, and only once: a process has one Temporal runtime. */
-export function installRuntime(
-  logger: Logger,
-  settings: Pick<Settings, 'MLVCHAIN_METRICS_PORT' | 'MLVCHAIN_METRICS_HOST'>,
-): void {
-  const { MLVCHAIN_METRICS_PORT: port, MLVCHAIN_METRICS_HOST: host } = settings;
-  const bindAddress = `${host.includes(':') ? `[${host}]` : host}:${port}`;
-  Runtime.install({
-    logger: new DefaultLogger('DEBUG', (entry) => forward(logger, entry)),
-    shutdownSignals: [],
-    telemetryOptions: {
-      logging: { filter: makeTelemetryFilterString({ core: 'WARN' }), forward: {} },
-      metrics:
-        port === undefined
-          ? undefined
-          : {
-              prometheus: {
-                bindAddress,
-                histogramBucketOverrides: { mlvchain_step_duration_seconds: DURATION_BUCKETS },
-              },
-            },
-    },
-  });
+export function installRuntime(logger: Logger, metricsAt?: { host: string; port: number }): void {
+  const bindAddress =
+    metricsAt && `${isIPv6(metricsAt.host) ? `[${metricsAt.host}]` : metricsAt.host}:${metricsAt.port}`;
+  const histogramBucketOverrides = { mlvchain_step_duration_seconds: DURATION_BUCKETS };
+  try {
+    Runtime.install({
+      logger: new DefaultLogger('DEBUG', (entry) => forward(logger, entry)),
+      shutdownSignals: [],
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: 'WARN' }), forward: {} },
+        metrics: bindAddress ? { prometheus: { bindAddress, histogramBucketOverrides } } : undefined,
+      },
+    });
+  } catch (error) {
+    if (!(error instanceof Error && /prometheus/i.test(error.message))) throw error;
+    throw new SettingsError(
+      `Cannot serve metrics on ${bindAddress}: set MLVCHAIN_METRICS_PORT to a free port, and MLVCHAIN_METRICS_HOST to an address of this host.`,
+    );
+  }
 }
 
 const DURATION_BUCKETS = [10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14_400, 43_200, 86_400];

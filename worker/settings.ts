@@ -60,12 +60,17 @@ export type Settings = z.output<typeof schema>;
 export const SETTING_NAMES = Object.keys(schema.shape);
 
 export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
-  const all = { HTTPS_PROXY: env.https_proxy, NO_PROXY: env.no_proxy, ...env };
-  // Compose and CI systems pass a variable that is not set as an empty text.
-  const given = Object.entries(all).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : []));
-  const result = schema.safeParse(Object.fromEntries(given));
+  const given = withoutEmpty(env);
+  const result = schema.safeParse({ HTTPS_PROXY: given.https_proxy, NO_PROXY: given.no_proxy, ...given });
   if (result.success) return result.data;
   throw new SettingsError(result.error.issues.map(({ path, message }) => `${String(path[0])} ${message}.`).join('\n'));
+}
+
+/** Compose and CI systems pass a variable that is not set as an empty text. */
+export function withoutEmpty(env: NodeJS.ProcessEnv): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
+  );
 }
 
 export function fabricOptions(settings: Settings): NonNullable<ConstructorParameters<typeof FabricClient>[0]> {

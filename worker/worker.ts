@@ -1,18 +1,24 @@
 import { fileURLToPath } from 'node:url';
-import { NativeConnection, type NativeConnectionOptions, Worker } from '@temporalio/worker';
+import { NativeConnection, Worker } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
 import { fabricOptions, type Settings } from './settings.js';
-
-export interface TemporalTarget {
-  connectionOptions: NativeConnectionOptions;
-  namespace: string;
-}
+import type { TemporalTarget } from './temporal-target.js';
 
 export interface RunningWorker {
   /** Rejects if the worker fails. */
   ended: Promise<void>;
   /** Lets calls in flight finish. Open runs go on with the next worker. */
   stop(): Promise<void>;
+}
+
+/** Thrown when the worker cannot connect, or stops without being asked to. */
+export class WorkerError extends Error {
+  override readonly name = 'WorkerError';
+}
+
+function failed(cause: unknown): never {
+  const [reason] = String(cause instanceof Error ? cause.message : cause).split('\n');
+  throw new WorkerError(`The worker stopped (${reason}): check Temporal, and start it again.`, { cause });
 }
 
 export function activityOptions(settings: Settings): ActivityOptions {
@@ -32,7 +38,7 @@ export async function startWorker(
   options?: ActivityOptions,
 ): Promise<RunningWorker> {
   const activities = options && createActivities(options);
-  const connection = await NativeConnection.connect(temporal.connectionOptions);
+  const connection = await NativeConnection.connect(temporal.connectionOptions).catch(failed);
   const worker = await Worker.create({
     connection,
     namespace: temporal.namespace,
@@ -46,7 +52,10 @@ export async function startWorker(
     maxCachedWorkflows: 600,
     stickyQueueScheduleToStartTimeout: '5s',
   });
-  const ended = worker.run().finally(() => connection.close());
+  const ended = worker
+    .run()
+    .finally(() => connection.close())
+    .catch(failed);
   return {
     ended,
     stop() {
