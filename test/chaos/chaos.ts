@@ -80,7 +80,9 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
 
   async function kill() {
     while (kills.worker < workerKills) {
-      await sleep(killDraws.int(2000, 6000));
+      // Spread over the whole run, however fast this machine is.
+      await fabric.waitFor(() => stepsRun >= (kills.worker * steps) / workerKills, SETTLE_MS);
+      await sleep(killDraws.int(1000, 4000));
       // Half of the kills land between Fabric accepting a start and the worker hearing of it.
       if (kills.worker % 2 === 0) {
         const held = fabric.fault({ on: 'startJob', after: true, hang: 'headers' });
