@@ -62,7 +62,7 @@ export function stepNote(step: StepReport): string {
     step.shared && "shared another step's job",
     step.adopted && 'job adopted after a lost reply',
   ];
-  return notes.filter(Boolean).join('; ');
+  return notes.filter(Boolean).join('; ').replace('.; ', '; ');
 }
 
 /** Each step's lines, in columns. A note that does not fit goes under its step, since it is what a reader came for. */

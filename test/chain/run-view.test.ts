@@ -126,6 +126,11 @@ test("a carried step names its run, and not that run's attempts", () => {
   expect(stepNote(step('succeeded', { attempts: 3, carriedFrom: 'monday' }))).toBe('carried over from monday');
 });
 
+test('notes join as one phrase', () => {
+  const skipped = step('skipped', { attempts: 2, reason: 'An operator skipped it.' });
+  expect(stepNote(skipped)).toBe('An operator skipped it; 2 attempts');
+});
+
 describe('a label', () => {
   test('stays readable', () => {
     expect(label('orders[eu] <new>')).toBe('orders(eu) ‹new›');
