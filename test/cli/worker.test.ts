@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import getPort from 'get-port';
+import { expect, onTestFinished, vi } from 'vitest';
+import { scratch } from '../support/scratch.js';
+import { chainOf, ourJobs, test } from '../support/world.js';
+import { envOf, expectRefusal, terminal } from './terminal.js';
+
+test('the worker logs JSON without secrets, serves metrics, and finishes a start call on SIGTERM', async ({
+  world,
+}) => {
+  const here = await world();
+  await here.worker.stop();
+  const cwd = scratch({
+    'chains/x.json': chainOf({ a: {} }, { name: 'logged' }),
+    'chains/y.json': chainOf({ b: {} }, { name: 'handed-over' }),
+  });
+  const hook = createServer((_, response) => response.writeHead(404).end()).listen(0, '127.0.0.1');
+  await once(hook, 'listening');
+  onTestFinished(() => void hook.close());
+  const port = await getPort();
+  const worker = terminal(cwd, envOf(here)).start('worker', {
+    FABRIC_ACCESS_TOKEN: 'secret-token',
+    MLVCHAIN_CHAINS: 'chains',
+    MLVCHAIN_LOG_LEVEL: 'debug',
+    MLVCHAIN_METRICS_PORT: String(port),
+    MLVCHAIN_WEBHOOK_URL: `http://127.0.0.1:${hook.address().port}/secret-hook`,
+  });
+  await worker.says(`start-workflow?workflowId=mlvchain-manual&taskQueue=${here.taskQueue}`);
+
+  here.fabric.item('a').script({ fail: { errorCode: 'MLV_SYNTAX_ERROR' } });
+  expect(await here.run('logged')).toMatchObject({ status: 'failed' });
+  await worker.says('The webhook was not told');
+  expect(await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()).toContain('mlvchain_step_duration_seconds');
+
+  const fault = here.fabric.fault({ on: 'startJob', item: 'b', until: worker.says('Stopping.') });
+  const run = await here.start('handed-over');
+  await here.fabric.waitFor(() => fault.hits > 0);
+  worker.child.kill('SIGTERM');
+  const { code, stdout, stderr } = await worker.ended;
+  expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
+  for (const line of stderr.trimEnd().split('\n')) expect(JSON.parse(line)).toHaveProperty('msg');
+  expect(stderr).not.toMatch(/secret-(token|hook)/);
+
+  await here.addWorker();
+  const { b } = (await run.ended()).steps;
+  expect(ourJobs(here.fabric.item('b')).map(({ id }) => id)).toEqual([b.jobId]);
+  expect(b.status).toBe('succeeded');
+  expect(b.adopted).toBeFalsy();
+});
+
+test('without Azure credentials, run and doctor say how to sign in', async ({ world }) => {
+  // This credential reads only the environment, so nothing is probed.
+  const signedOut = { AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential', AZURE_TENANT_ID: '', FABRIC_ACCESS_TOKEN: '' };
+  for (const [name, value] of Object.entries(signedOut)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const here = await world({ activities: { credential: undefined } });
+  const cwd = scratch({ 'c.json': chainOf({ a: {} }, { name: 'signed-out' }) });
+  const { run } = terminal(cwd, { ...envOf(here), ...signedOut });
+
+  const [started, doctor] = await Promise.all([run('run c.json'), run('doctor')]);
+  expectRefusal(
+    { ...started, stderr: started.stderr.replace(/^(Started |\d\d:).*\n/gm, '') },
+    3,
+    /No Azure token.*az login/,
+  );
+  expect(doctor).toMatchObject({ code: 2, stdout: expect.stringMatching(/failed +token: No Azure token.*az login/) });
+  expect(here.fabric.calls).toEqual([]);
+});
