@@ -63,7 +63,7 @@ export function planningActivities(access: FabricAccess, options: PlanningOption
 
     mlvchainLookUp: (shelf, names) =>
       ask(access, 'workspaceId' in shelf ? shelf.workspaceId : undefined, async (call) => ({
-        value: await lookUp(access.fabric, shelf, names, call),
+        value: await lookUp(access, shelf, names, call),
       })),
   };
 }

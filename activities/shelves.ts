@@ -1,41 +1,47 @@
 import { KINDS } from '../chain/chain.js';
-import { findNamed, type Named } from '../chain/names.js';
+import { findNamed } from '../chain/names.js';
 import type { Lookup, Shelf } from '../chain/resolve.js';
-import type { CallOptions, FabricClient } from '../fabric/index.js';
+import type { CallOptions, Definition } from '../fabric/index.js';
+import type { FabricAccess } from './ask.js';
 import { ADAPTERS } from './kinds.js';
 
 /** Reads one of Fabric's lists and keeps only the answers, so that a large tenant stays out of workflow history. */
 export async function lookUp(
-  fabric: FabricClient,
+  { fabric, workspaces }: FabricAccess,
   shelf: Shelf,
   names: string[],
   call?: CallOptions,
 ): Promise<Lookup[]> {
-  const { noun, entries } = await read(fabric, shelf, call);
-  return names.map((name) => findNamed(name, entries, noun, shelf.place));
+  if (shelf.of === 'definition') {
+    const definitions = await fabric.definitions.list(shelf, call);
+    return names.map((name) => {
+      const lookup = findNamed(name, definitions, 'execution definition', shelf.place);
+      return 'found' in lookup ? withinReach(lookup.found, workspaces) : lookup;
+    });
+  }
+  if (shelf.of === 'workspace') {
+    const visible = await fabric.workspaces.list(call);
+    return names.map((name) => findNamed(name, visible, 'workspace', shelf.place));
+  }
+  const [type, noun] =
+    shelf.of === 'environment'
+      ? (['Environment', 'environment'] as const)
+      : [ADAPTERS[shelf.of].itemType, KINDS[shelf.of].noun];
+  const items = await fabric.items.list(shelf.workspaceId, type, call);
+  return names.map((name) => findNamed(name, items, noun, shelf.place));
 }
 
-async function read(
-  fabric: FabricClient,
-  shelf: Shelf,
-  call?: CallOptions,
-): Promise<{ noun: string; entries: Named[] }> {
-  switch (shelf.of) {
-    case 'workspace':
-      return { noun: 'workspace', entries: await fabric.workspaces.list(call) };
-    case 'environment':
-      return { noun: 'environment', entries: await fabric.items.list(shelf.workspaceId, 'Environment', call) };
-    case 'definition': {
-      const entries = (await fabric.definitions.list(shelf, call)).map((definition) => ({
-        id: definition.id,
-        displayName: definition.displayName,
-        reachesOtherLakehouses: definition.extendedLineageExecutionContext !== undefined,
-      }));
-      return { noun: 'execution definition', entries };
-    }
-    default: {
-      const entries = await fabric.items.list(shelf.workspaceId, ADAPTERS[shelf.of].itemType, call);
-      return { noun: KINDS[shelf.of].noun, entries };
-    }
-  }
+// Extended lineage has Fabric refresh other lakehouses on our behalf, so it must keep to the allowed workspaces too.
+function withinReach(
+  { id, displayName, extendedLineageExecutionContext: lineage }: Definition,
+  allowed: FabricAccess['workspaces'],
+): Lookup {
+  const confined =
+    lineage?.mode === 'Selected' &&
+    lineage.selectedLakehouses?.every(({ workspaceId = '' }) => allowed?.has(workspaceId));
+  if (!allowed || !lineage || confined)
+    return { found: { id, displayName, reachesOtherLakehouses: lineage !== undefined } };
+  return {
+    problem: `The extended lineage of "${displayName}" can reach outside MLVCHAIN_WORKSPACES. Have it select its lakehouses, within those workspaces.`,
+  };
 }

@@ -32,18 +32,19 @@ export function afterLook(state: JobState, answer: Answer<JobList>, askedAt: num
   const { jobs, listedAt } = answer.value;
   const active = jobs.filter(isActive);
   const pastMs = pastDurationsMs(jobs);
-  // The count of failures outlives a good look, so that starts which keep failing back off.
   const next = {
     ...answered(state, answer, at),
-    failures: state.failures,
-    refusedSince: state.refusedSince,
     pastMs,
     doubtful: state.doubtful.filter((id) => active.some((job) => job.id === id)),
   };
   if (at.now - askedAt > FRESH_LISTING_MS)
     return { ...next, dueAt: at.now + 1, reason: 'the job list was out of date' };
   const [other] = active;
-  if (!other) return { ...next, stage: 'start', baseline: { ids: jobs.map(({ id }) => id), listedAt } };
+  if (!other) {
+    // These outlive a good look, so that starts which keep failing back off, and in the end give up.
+    const { failures, refusedSince } = state;
+    return { ...next, failures, refusedSince, stage: 'start', baseline: { ids: jobs.map(({ id }) => id), listedAt } };
+  }
   const itsAge = Math.max((listedAt ?? 0) - Date.parse(other.startedAt ?? ''), 0) || state.policy.pollMaxMs;
   const whose = other.invokeType === 'Scheduled' ? 'a scheduled run' : "someone else's run";
   return { ...next, dueAt: at.now + pollDelayMs(itsAge, pastMs, state.policy), reason: `${whose} is in the way` };

@@ -21,9 +21,9 @@ export function chainWorkflowId(chain: string, target?: string): string {
   return `mlvchain-${chain}${target === undefined ? '' : `-${target}`}`;
 }
 
-// Some servers allow an id only 255 characters.
+// Some servers allow an id only 255 characters, and the UI cannot open one that holds a backslash.
 export function stepWorkflowId(parentId: string, step: string): string {
-  return `${parentId.slice(0, 160)}/${step}`;
+  return `${parentId.slice(0, 160)}/${step.replaceAll('\\', '_')}`;
 }
 
 /** Whoever runs the workflow of this id is the one who may have a job on the item. */

@@ -15,7 +15,7 @@ export function resolveChain(fabric: FabricClient, chain: Chain, names: Iterable
         `The chain has steps ${shelf.place}, which is not among MLVCHAIN_WORKSPACES. Add ${shelf.workspaceId} there.`,
       );
     }
-    return patiently(() => lookUp(fabric, shelf, wanted));
+    return patiently(() => lookUp({ fabric, workspaces: allowed && new Set(allowed) }, shelf, wanted));
   });
 }
 

@@ -30,6 +30,7 @@ function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport>
     offerControls(run);
     const prepared = await prepare(run, input, as).catch((error: unknown) => abandon(run, error));
     const report = await carryOut(run, prepared);
+    countRun(report, prepared.steps.size === run.state.steps.size);
     await announce(run, report);
     if (report.status === 'cancelled') throw new CancelledFailure(headline(report));
     if (report.status === 'failed')
@@ -68,7 +69,6 @@ async function warnIfSlow(run: Run, afterMs: number): Promise<void> {
 }
 
 async function announce(run: Run, report: RunReport): Promise<void> {
-  countRun(report);
   if (report.status === 'failed' || report.status === 'degraded' || report.status === 'skipped')
     run.notify(report.status);
   await run.noticesSent();
@@ -82,6 +82,7 @@ async function abandon(run: Run, error: unknown): Promise<never> {
   else {
     skipPending(run.state, 'The run could not start.');
     const report = run.close('failed', error.cause?.message ?? error.message);
+    countRun(report);
     const canNotify = !(error instanceof ApplicationFailure && error.type === FailureType.ActivitiesMissing);
     if (canNotify) await announce(run, report);
   }

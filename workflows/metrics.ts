@@ -14,14 +14,15 @@ export function countStep({ chain, target = '' }: Labels, step: string, report: 
     .record(Math.max(Date.parse(endedAt) - Date.parse(startedAt), 0) / 1000, tags);
 }
 
-export function countRun(report: RunReport): void {
+/** Only a run of the `whole` chain counts as its last success, or running one step by hand would hide a missed night. */
+export function countRun(report: RunReport, whole = false): void {
   const { chain, target = '', status, dryRun } = report;
   if (dryRun) return;
   log[status === 'failed' ? 'warn' : 'info'](headline(report));
   metricMeter
     .createCounter('mlvchain_runs', undefined, 'Runs that ended, by outcome')
     .add(1, { chain, target, status });
-  if (status !== 'succeeded' && status !== 'degraded') return;
+  if (!whole || (status !== 'succeeded' && status !== 'degraded')) return;
   metricMeter
     .createGauge('mlvchain_last_success_timestamp_seconds', 'float', undefined, 'When a chain last completed')
     .set(Date.now() / 1000, { chain, target });

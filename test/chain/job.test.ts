@@ -36,6 +36,16 @@ describe('over hours, on a virtual clock', () => {
     expect(played.endedAt).toBeLessThan(20 * MINUTE);
   });
 
+  test('two short failures to get a token, hours apart, are not a refusal that lasts', () => {
+    let failed = 0;
+    const look = (now) => {
+      if (failed < (now < 2 * HOUR ? 1 : 2) && ++failed) return setback('credential');
+      return ok({ jobs: now < 2 * HOUR ? [{ id: 'theirs', status: 'InProgress' }] : [] });
+    };
+    expect(playJob({ look, poll: () => shows('Completed') }).outcome.result).toBe('completed');
+    expect(failed).toBe(2);
+  });
+
   test('a job that ended while the worker was down past the timeout still succeeds', () => {
     const poll = (now, clock) => {
       clock.now = Math.max(now, 30 * HOUR);

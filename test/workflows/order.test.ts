@@ -148,7 +148,10 @@ describe.concurrent('a chain', () => {
 
   test('is refused if it reaches outside the allowed workspaces', async ({ world, expect }) => {
     const id = '11111111-2222-4333-8444-55555555555a';
-    const workspaces = { Sales: { id, lakehouses: ['a'] }, Finance: { lakehouses: ['b'] } };
+    const workspaces = {
+      Sales: { id, lakehouses: [{ name: 'a', definitions: [{ name: 'wide', extendedLineage: true }] }] },
+      Finance: { lakehouses: ['b'] },
+    };
     const { fabric, start, run } = await world({
       emulator: { workspaces },
       activities: { workspaces: [id.toUpperCase()] },
@@ -158,6 +161,8 @@ describe.concurrent('a chain', () => {
       type: 'InvalidChain',
       message: expect.stringMatching(/"Finance".*MLVCHAIN_WORKSPACES/),
     });
+    const throughLineage = await (await start(chainOf({ a: { definition: 'wide' } }))).failure();
+    expect(throughLineage.message).toMatch(/extended lineage of "wide" can reach outside MLVCHAIN_WORKSPACES/);
     expect(fabric.jobs).toEqual([]);
     expect((await run(chainOf({ a: {} }))).status).toBe('succeeded');
   });
