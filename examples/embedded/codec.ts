@@ -11,7 +11,7 @@ export function encryptedWith(key: Buffer): DataConverter {
   function encode({ metadata, data }: Payload): Payload {
     const iv = randomBytes(IV_BYTES);
     const cipher = createCipheriv('aes-256-gcm', key, iv);
-    const sealed = [cipher.update(data ?? new Uint8Array()), cipher.final()];
+    const sealed = [cipher.update(Buffer.from(data ?? [])), cipher.final()];
     return {
       metadata: { ...metadata, encoding: Buffer.from(ENCODING), inner: metadata?.encoding ?? new Uint8Array() },
       data: Buffer.concat([iv, cipher.getAuthTag(), ...sealed]),
