@@ -16,7 +16,15 @@ export default defineConfig({
       { test: { name: 'workflows', include: ['test/{workflows,cli,chaos,release}/**/*.test.ts'], ...temporal } },
       { test: { name: 'swagger', include: ['test/swagger/**/*.test.ts'], testTimeout: 60_000 } },
       { test: { name: 'ui', include: ['test/ui/**/*.test.ts'], testTimeout: 240_000, hookTimeout: 120_000 } },
-      { test: { name: 'package', include: ['test/package/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 900_000 } },
+      {
+        test: {
+          name: 'package',
+          include: ['test/package/**/*.test.ts'],
+          globalSetup: 'test/package/setup.ts',
+          testTimeout: 300_000,
+          hookTimeout: 900_000,
+        },
+      },
     ],
   },
 });
