@@ -1,0 +1,89 @@
+# docker compose up -d             Temporal, its UI on http://localhost:8233, and a worker for your tenant
+# docker compose run --rm demo     the Formula 1 chain against an emulated Fabric
+name: mlvchain
+
+x-mlvchain: &mlvchain
+  build: .
+  init: true
+
+x-worker: &worker
+  <<: *mlvchain
+  # Longer than the worker takes to finish the calls that it has in flight.
+  stop_grace_period: 50s
+  healthcheck:
+    # This metric appears once the worker polls its task queue.
+    test:
+      - CMD
+      - node
+      - -e
+      - fetch('http://127.0.0.1:9464/metrics').then((r) => r.text()).then((t) => process.exit(+!t.includes('num_pollers')))
+    interval: 5s
+    start_period: 1m
+
+x-environment: &environment
+  TEMPORAL_ADDRESS: temporal:7233
+  MLVCHAIN_UI_URL: http://localhost:8233
+  MLVCHAIN_METRICS_PORT: 9464
+
+services:
+  temporal:
+    image: temporalio/temporal:1.7.3
+    command: server start-dev --ip 0.0.0.0 --db-filename /home/temporal/temporal.db
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:7233:7233
+      - 127.0.0.1:8233:8233
+    volumes:
+      - temporal:/home/temporal
+    healthcheck:
+      test: [CMD, temporal, operator, namespace, describe, --namespace, default, --address, "127.0.0.1:7233"]
+      interval: 5s
+      start_period: 1m
+
+  worker:
+    <<: *worker
+    restart: unless-stopped
+    # The identity, and any other setting.
+    env_file:
+      - { path: .env, required: false }
+    environment:
+      <<: *environment
+      MLVCHAIN_CHAINS: /chains
+    volumes:
+      - ${MLVCHAIN_CHAINS:-./chains}:/chains:ro
+    depends_on:
+      temporal: { condition: service_healthy }
+
+  emulator:
+    <<: *mlvchain
+    profiles: [demo]
+    command: emulator --host 0.0.0.0 --port 8080
+
+  # On a task queue of its own, so that a real run never reaches the emulator, nor the demo a tenant.
+  demo-worker:
+    <<: *worker
+    profiles: [demo]
+    environment:
+      <<: *environment
+      MLVCHAIN_TASK_QUEUE: mlvchain-demo
+      MLVCHAIN_CHAINS: /app/examples/formula-1
+      FABRIC_API_URL: http://emulator:8080/v1
+      POWERBI_API_URL: http://emulator:8080/v1.0/myorg
+      FABRIC_ALLOW_HTTP: "true"
+      FABRIC_ACCESS_TOKEN: emulated
+    depends_on:
+      temporal: { condition: service_healthy }
+      emulator: { condition: service_started }
+
+  demo:
+    <<: *mlvchain
+    profiles: [demo]
+    command: run formula-1
+    environment:
+      <<: *environment
+      MLVCHAIN_TASK_QUEUE: mlvchain-demo
+    depends_on:
+      demo-worker: { condition: service_healthy }
+
+volumes:
+  temporal:
