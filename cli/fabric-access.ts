@@ -97,7 +97,7 @@ function describe({ status, code, message, requestId }: FabricError): string {
   return `Fabric answered ${status} ${code}: ${message}${requestId ? ` (request id ${requestId})` : ''}`;
 }
 
-function verdict({ kind, code, status, retryAfterMs }: FabricError): { advice?: string; exitCode: ExitCode } {
+function verdict({ kind, status, retryAfterMs }: FabricError): { advice?: string; exitCode: ExitCode } {
   switch (kind) {
     case 'throttled':
     case 'paced':
@@ -114,7 +114,7 @@ function verdict({ kind, code, status, retryAfterMs }: FabricError): { advice?: 
         exitCode: ExitCode.unreachable,
       };
     case 'credential':
-      return { exitCode: code === 'CredentialTimeout' ? ExitCode.unreachable : ExitCode.badInput };
+      return { exitCode: ExitCode.unreachable };
     case 'unauthenticated':
       return {
         advice: 'Sign in again. If FABRIC_ACCESS_TOKEN is set, check that it is for Fabric and has not expired.',

@@ -64,6 +64,6 @@ test('without Azure credentials, run and doctor say how to sign in', async ({ wo
     3,
     /No Azure token.*az login/,
   );
-  expect(doctor).toMatchObject({ code: 2, stdout: expect.stringMatching(/failed +token: No Azure token.*az login/) });
+  expect(doctor).toMatchObject({ code: 3, stdout: expect.stringMatching(/failed +token: No Azure token.*az login/) });
   expect(here.fabric.calls).toEqual([]);
 });
