@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, inject, onTestFinished, test } from 'vites
 import { startEmulator } from '../../emulator/index.js';
 import { mlvchain, npmInstall, repository, run, tool } from './programs.js';
 
-const { scratch, tarball, project: packed, address } = inject('installed');
+const { scratch, tarball, project: packed, binary, address } = inject('installed');
 const copyExample = (to: string) =>
   cp(join(repository, 'examples/embedded'), to, {
     recursive: true,
@@ -51,6 +51,13 @@ describe.each([
     const report = JSON.parse(await run(project, mlvchain(project, 'run', file, '--local', '--json'), fabric.env));
     expect(report.status).toBe('succeeded');
     expect(lakehouses.map((name) => fabric.item(name).jobs.length)).toEqual([1, 1, 1, 1]);
+  });
+
+  // It is not public, and has changed between versions. The download itself needs the internet.
+  test('the SDK takes the call through which the Temporal CLI is downloaded', async () => {
+    const script = `import { startAndStop } from './node_modules/mlvchain/dist/worker/sdk-server.js';
+      await startAndStop({ type: 'existing-path', path: process.argv[1] });`;
+    await run(project, ['node', '--input-type=module', '-e', script, binary]);
   });
 
   test('examples/embedded builds and runs', async () => {

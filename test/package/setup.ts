@@ -20,7 +20,7 @@ export default async function setup({ provide }) {
 
     const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
     const server = await startDevServer({ binary, port: await getPort(), logFile: join(scratch, 'temporal.log') });
-    provide('installed', { scratch, tarball, project, address: server.address });
+    provide('installed', { scratch, tarball, project, binary, address: server.address });
     return () => server.stop().then(clear);
   } catch (error) {
     await clear();
