@@ -97,7 +97,7 @@ function describe({ status, code, message, requestId }: FabricError): string {
   return `Fabric answered ${status} ${code}: ${message}${requestId ? ` (request id ${requestId})` : ''}`;
 }
 
-function verdict({ kind, status, retryAfterMs }: FabricError): { advice?: string; exitCode: ExitCode } {
+function verdict({ kind, code, status, retryAfterMs }: FabricError): { advice?: string; exitCode: ExitCode } {
   switch (kind) {
     case 'throttled':
     case 'paced':
