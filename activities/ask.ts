@@ -14,6 +14,7 @@ export async function ask<Value>(
   { workspaces }: FabricAccess,
   workspaceId: string | undefined,
   work: (call: CallOptions & { signal: AbortSignal }) => Promise<{ value: Value; retryAfterMs?: number }>,
+  withinMs = Number.POSITIVE_INFINITY,
 ): Promise<Answer<Value>> {
   if (workspaces && workspaceId !== undefined && !workspaces.has(workspaceId.toLowerCase())) {
     const message = `Workspace ${workspaceId} is not among this worker's MLVCHAIN_WORKSPACES. Add it there, or use another worker.`;
@@ -21,7 +22,7 @@ export async function ask<Value>(
   }
   try {
     // Ends a little before Temporal gives up on the activity, so that nothing goes out once it has.
-    const signal = AbortSignal.timeout(Math.floor(activityInfo().startToCloseTimeoutMs * 0.9));
+    const signal = AbortSignal.timeout(Math.floor(Math.min(activityInfo().startToCloseTimeoutMs * 0.9, withinMs)));
     return { kind: 'ok', ...(await work({ signal })) };
   } catch (error) {
     if (!(error instanceof FabricError)) throw error;

@@ -1,5 +1,7 @@
 import type { NamedChains } from '../chain-file/chain-folder.js';
+import { DEFAULT_REQUEST_TIMEOUT_MS } from '../fabric/fabric-client.js';
 import { FabricClient, type FabricClientOptions } from '../fabric/index.js';
+import { DEFAULT_REQUESTS_PER_MINUTE } from '../fabric/request-budget.js';
 import type { SqlConnector } from '../fabric/sql/session.js';
 import { connectWithTedious } from '../fabric/sql/tedious.js';
 import { type DefinitionActivities, definitionActivities } from './definitions.js';
@@ -19,11 +21,11 @@ export interface ActivityOptions extends FabricClientOptions {
   workspaces?: readonly string[];
   /** Receives the report of a run that needs attention. */
   webhookUrl?: string;
-  /** Opens a SQL session for a quality gate. Default: tedious. */
+  /** @internal Opens a SQL session for a quality gate. Default: tedious. */
   sql?: SqlConnector;
 }
 
-/** For a worker to register. Only mlvchain's own workflows call them. */
+/** For a worker to register. Only mlvchain's own workflows may call them: their signatures can change. */
 export type Activities = PlanningActivities &
   DefinitionActivities &
   JobActivities &
@@ -32,7 +34,12 @@ export type Activities = PlanningActivities &
 
 /** Make one set for a process: they share the token, the request budget and the pause after throttling. */
 export function createActivities(options: ActivityOptions = {}): Activities {
-  const { requestTimeoutMs = 20_000, requestsPerMinute = 150, chains, target } = options;
+  const {
+    requestTimeoutMs = DEFAULT_REQUEST_TIMEOUT_MS,
+    requestsPerMinute = DEFAULT_REQUESTS_PER_MINUTE,
+    chains,
+    target,
+  } = options;
   const access = {
     fabric: new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute }),
     workspaces: options.workspaces && new Set(options.workspaces.map((id) => id.toLowerCase())),

@@ -4,7 +4,7 @@ import { type Job, type JobList, pastDurationsMs } from '../chain/job.js';
 import { median } from '../chain/pacing.js';
 import type { Item, Scope } from '../chain/resolved-step.js';
 import { cut } from '../chain/text.js';
-import type { JobInstance } from '../fabric/index.js';
+import type { CallOptions, JobInstance } from '../fabric/index.js';
 import { ask, type FabricAccess } from './ask.js';
 import { ADAPTERS, listJobs } from './kinds.js';
 
@@ -36,12 +36,11 @@ export function jobActivities(access: FabricAccess): JobActivities {
         const message = "The start reached the worker after its deadline. If this lasts, check the worker's clock";
         return { kind: 'unavailable', problem: { code: 'StartTooLate', message }, sent: false };
       }
-      const inTime = AbortSignal.timeout(leftMs);
-      return ask(access, item.workspaceId, async (call) => {
-        const signal = AbortSignal.any([call.signal, inTime]);
-        const { jobId, retryAfterMs } = await ADAPTERS[item.kind].start(fabric, item, launch, { signal });
+      const start = async (call: CallOptions): Promise<{ value: string; retryAfterMs?: number }> => {
+        const { jobId, retryAfterMs } = await ADAPTERS[item.kind].start(fabric, item, launch, call);
         return { value: jobId, retryAfterMs };
-      });
+      };
+      return ask(access, item.workspaceId, start, leftMs);
     },
 
     mlvchainGetJob: (item, jobId) =>

@@ -2,7 +2,7 @@
 import type { StepKind } from '../chain/chain.js';
 import type { Item, Scope } from '../chain/resolved-step.js';
 import type { CallOptions, FabricClient, ItemType, JobInstance } from '../fabric/index.js';
-import type { StartedJob } from '../fabric/jobs.js';
+import { isRefresh, type JobList, type StartedJob } from '../fabric/jobs.js';
 
 type Launch = Pick<Scope, 'definitionId' | 'parameters'>;
 
@@ -19,8 +19,7 @@ export const ADAPTERS: Record<StepKind, Adapter> = {
     itemType: 'Lakehouse',
     api: (fabric) => fabric.jobs,
     start: (fabric, item, launch, call) => fabric.jobs.refreshViews(item, launch, call),
-    // History has a refresh under two labels, and a job without one may be a refresh too.
-    isOurType: ({ jobType }) => jobType === undefined || /^(refresh)?materializedlakeviews$/i.test(jobType),
+    isOurType: isRefresh,
   },
   notebook: {
     itemType: 'Notebook',
@@ -37,16 +36,12 @@ export const ADAPTERS: Record<StepKind, Adapter> = {
   semanticModel: {
     itemType: 'SemanticModel',
     api: (fabric) => fabric.semanticModels,
-    start: (fabric, item, _, call) => fabric.semanticModels.refresh(item, {}, call),
+    start: (fabric, item, _, call) => fabric.semanticModels.refresh(item, call),
     isOurType: () => true,
   },
 };
 
-export async function listJobs(
-  fabric: FabricClient,
-  item: Item,
-  call?: CallOptions,
-): Promise<{ jobs: JobInstance[]; listedAt?: number }> {
+export async function listJobs(fabric: FabricClient, item: Item, call?: CallOptions): Promise<JobList> {
   const { api, isOurType } = ADAPTERS[item.kind];
   const { jobs, listedAt } = await api(fabric).list(item, call);
   return { jobs: jobs.filter(isOurType), listedAt };

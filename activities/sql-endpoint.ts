@@ -1,4 +1,4 @@
-import { heartbeat } from '@temporalio/activity';
+import { cancellationSignal, heartbeat } from '@temporalio/activity';
 import type { Answer, Problem } from '../chain/answer.js';
 import type { Job } from '../chain/job.js';
 import { judgeQuality, type QualityJudgement } from '../chain/quality.js';
@@ -76,7 +76,9 @@ export function sqlEndpointActivities(access: FabricAccess, connect: SqlConnecto
         // A key check scans its view, so this one activity may be long. Heartbeats let a dead worker be noticed soon.
         const beating = setInterval(() => heartbeat(), HEARTBEAT_MS);
         try {
-          return { value: await checkQuality(step, job, call) };
+          // Nor may it hold up a worker that is stopping. The next worker reads again.
+          const signal = AbortSignal.any([call.signal, cancellationSignal()]);
+          return { value: await checkQuality(step, job, { ...call, signal }) };
         } catch (error) {
           if (!(error instanceof SqlError)) throw error;
           return {

@@ -29,7 +29,7 @@ const BY_CODE = new Map([
   ],
   [
     'JobInstanceStatusFailed',
-    "Open the run in Fabric's Monitor hub for the cause. One known cause is a space at the end of the workspace's name.",
+    "Open the job in Fabric's Monitor hub for the cause. One known cause is a space at the end of the workspace's name.",
   ],
 ]);
 
@@ -40,7 +40,7 @@ export function describeItem({ kind, name }: Item): string {
 /** What Fabric said of a failed job, and what to check. */
 export function explainFailure(item: Item, failure: Problem | undefined): Problem {
   const { code, message, requestId } = failure ?? { code: 'JobInstanceStatusFailed', message: 'Fabric gave no detail' };
-  const advice = BY_CODE.get(code) ?? "Open the run in Fabric's Monitor hub, mend the cause, and retry the step.";
+  const advice = BY_CODE.get(code) ?? "Open the job in Fabric's Monitor hub, mend the cause, and retry the step.";
   return { code, message: `The job on ${describeItem(item)} failed: ${sentence(message)} ${advice}`, requestId };
 }
 
@@ -53,7 +53,7 @@ export function explainSetback(action: string, { kind, status, problem }: Setbac
 /** A few words on why a call is being put off, for the live view. */
 export function waitingReason({ kind, problem, retryAfterMs }: Setback): string {
   if (kind === 'paced') return "the worker's calls to Fabric are being paced";
-  if (kind === 'busy') return "someone else's run is in the way";
+  if (kind === 'busy') return "someone else's job is in the way";
   if (kind !== 'throttled') return `Fabric cannot be asked (${cut(problem.code, 40)}); trying again`;
   return retryAfterMs ? `throttled: Fabric asked to wait ${formatDuration(retryAfterMs)}` : 'throttled: backing off';
 }

@@ -46,7 +46,7 @@ export function afterLook(state: JobState, answer: Answer<JobList>, askedAt: num
     return { ...next, failures, refusedSince, stage: 'start', baseline: { ids: jobs.map(({ id }) => id), listedAt } };
   }
   const itsAge = Math.max((listedAt ?? 0) - Date.parse(other.startedAt ?? ''), 0) || state.policy.pollMaxMs;
-  const whose = other.invokeType === 'Scheduled' ? 'a scheduled run' : "someone else's run";
+  const whose = other.invokeType === 'Scheduled' ? "a job of Fabric's own schedule" : "someone else's job";
   return { ...next, dueAt: at.now + pollDelayMs(itsAge, pastMs, state.policy), reason: `${whose} is in the way` };
 }
 

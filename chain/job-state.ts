@@ -141,7 +141,7 @@ export function stopped(state: JobState, confirmed: boolean): JobOutcome {
 }
 
 export function waitTimeoutProblem(limitMs: number, reason: string | undefined, last?: Problem, note = ''): Problem {
-  const advice = last ? `(${last.code}) ${last.message}` : "Check the item's runs and schedules, or raise waitTimeout.";
+  const advice = last ? `(${last.code}) ${last.message}` : "Check the item's jobs and schedules, or raise waitTimeout.";
   const waited = `The step waited past its waitTimeout of ${formatDuration(limitMs)}${reason ? `: ${reason}` : ''}.`;
   return { code: 'WaitTimeout', message: [waited, note, advice].filter(Boolean).join(' '), requestId: last?.requestId };
 }

@@ -3,7 +3,7 @@ import type { ViewRefresh } from './quality.js';
 import { FailureType } from './run-names.js';
 import { counted, cut, someOf } from './text.js';
 
-export const OPEN_RUN_STATUSES = ['running', 'waiting', 'paused', 'holding'] as const;
+const OPEN_RUN_STATUSES = ['running', 'waiting', 'paused', 'holding'] as const;
 export const RUN_STATUSES = [...OPEN_RUN_STATUSES, 'succeeded', 'degraded', 'failed', 'cancelled', 'skipped'] as const;
 export const STEP_STATUSES = [
   'pending',

@@ -60,7 +60,7 @@ export function newStep(
 export function afterOwnJob(state: StepState, outcome: JobOutcome, at: Moment): AfterJob {
   const { item, policy } = state.step;
   const next = { ...state, notBefore: outcome.notBefore };
-  if (outcome.result === 'dropped') return missed(next, 'Fabric dropped the job in favour of another run', at);
+  if (outcome.result === 'dropped') return missed(next, 'Fabric dropped the job in favour of another', at);
 
   const attempts = state.attempts + (outcome.job ? 1 : 0);
   const facts = { attempts, jobId: outcome.job?.id, adopted: outcome.adopted };

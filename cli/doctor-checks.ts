@@ -32,10 +32,10 @@ export async function checkTemporal(local: boolean | undefined): Promise<Check[]
     ];
   return checking('Temporal', () =>
     withTemporal({}, async (temporal) => {
-      const { target, chains, client, within } = temporal;
-      await within(() => client.workflowService.describeNamespace({ namespace: target.namespace }));
+      const { server, chains, client, within } = temporal;
+      await within(() => client.workflowService.describeNamespace({ namespace: server.namespace }));
       return [
-        ok('Temporal', `${target.connectionOptions.address}, namespace ${target.namespace}`),
+        ok('Temporal', `${server.connectionOptions.address}, namespace ${server.namespace}`),
         ...(await checking('worker', async () => [
           ok('worker', `${await requireWorker(temporal)} on the task queue ${chains.taskQueue}`),
         ])),

@@ -77,7 +77,7 @@ export async function findLakehouse(
 }
 
 /** An id is taken as it is, since listing workspaces needs a permission of its own. */
-export async function findWorkspaceId(fabric: FabricClient, workspace: string): Promise<string> {
+async function findWorkspaceId(fabric: FabricClient, workspace: string): Promise<string> {
   if (isId(workspace)) return workspace.toLowerCase();
   const link = parsePortalUrl(workspace);
   if (link) return link.workspaceId;

@@ -73,7 +73,7 @@ export function steering({ local }: Temporal, { workflowId }: RunHandle): Steeri
       .join(' ');
 }
 
-export function shellWord(text: string): string {
+function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 

@@ -4,13 +4,13 @@ import { Client, Connection } from '@temporalio/client';
 import { ChainClient } from '../client/index.js';
 import { NO_PROXY } from '../worker/dev-server.js';
 import { readSettings, type Settings } from '../worker/settings.js';
-import { readTemporalTarget, type TemporalTarget } from '../worker/temporal-target.js';
+import { readTemporalServer, type TemporalServer } from '../worker/temporal-server.js';
 import type { Embedded } from './embedded.js';
 import { CliError } from './exit.js';
 import { explained, NoWorkerError, unreachable } from './temporal-errors.js';
 
 export interface Temporal {
-  target: TemporalTarget;
+  server: TemporalServer;
   client: Client;
   chains: ChainClient;
   settings: Settings;
@@ -37,18 +37,18 @@ export async function withTemporal<Result>(
   use: (temporal: Temporal) => Promise<Result>,
 ): Promise<Result> {
   const settings = readSettings();
-  if (!local) return connected(readTemporalTarget(), settings, { uiUrl: settings.MLVCHAIN_UI_URL }, use);
+  if (!local) return connected(readTemporalServer(), settings, { uiUrl: settings.MLVCHAIN_UI_URL }, use);
   const { withEmbedded } = await import('./embedded.js');
   return withEmbedded({ folder: '.mlvchain', settings, usualPorts }, use);
 }
 
 export async function connected<Result>(
-  target: TemporalTarget,
+  server: TemporalServer,
   settings: Settings,
   about: Pick<Temporal, 'embedded' | 'uiUrl'>,
   use: (temporal: Temporal) => Promise<Result>,
 ): Promise<Result> {
-  const { namespace, connectionOptions } = target;
+  const { namespace, connectionOptions } = server;
   const { address, tls, apiKey, metadata } = connectionOptions;
   const taskQueue = settings.MLVCHAIN_TASK_QUEUE;
   const where = { address, namespace, taskQueue };
@@ -79,7 +79,7 @@ export async function connected<Result>(
 
   try {
     const chains = new ChainClient(client, { taskQueue });
-    return await use({ target, client, chains, settings, within, local, ...about });
+    return await use({ server, client, chains, settings, within, local, ...about });
   } finally {
     closed = true;
     for (const controller of inFlight) controller.abort();
@@ -99,8 +99,8 @@ export function requireOtherWorker({ embedded }: Temporal): void {
 }
 
 /** Resolves with the number of workers that polled lately. */
-export async function requireWorker({ client, target, chains, within }: Temporal): Promise<number> {
-  const request = { namespace: target.namespace, taskQueue: { name: chains.taskQueue } };
+export async function requireWorker({ client, server, chains, within }: Temporal): Promise<number> {
+  const request = { namespace: server.namespace, taskQueue: { name: chains.taskQueue } };
   for (const deadline = Date.now() + WORKER_GRACE_MS; ; await sleep(100)) {
     const { pollers } = await within(() => client.workflowService.describeTaskQueue(request));
     const fresh = pollers.filter(
@@ -111,6 +111,6 @@ export async function requireWorker({ client, target, chains, within }: Temporal
   }
 }
 
-export function uiLink({ uiUrl, target }: Temporal, path: string): string | undefined {
-  return uiUrl && `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(target.namespace)}/workflows/${path}`;
+export function uiLink({ uiUrl, server }: Temporal, path: string): string | undefined {
+  return uiUrl && `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(server.namespace)}/workflows/${path}`;
 }

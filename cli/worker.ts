@@ -17,18 +17,18 @@ async function work(flags: { local?: boolean }): Promise<void> {
   const { activityOptions, startWorker } = await import('../worker/worker.js');
   const { uiLink, withTemporal } = await import('./temporal.js');
   await withTemporal({ ...flags, usualPorts: true }, async (temporal) => {
-    const { settings, target, client } = temporal;
+    const { settings, server, client } = temporal;
     const { MLVCHAIN_TASK_QUEUE: taskQueue, MLVCHAIN_CHAINS: folder } = settings;
     const chainFiles = folder === undefined ? undefined : (await chainFilesIn(folder)).length;
-    await temporal.within(() => client.workflowService.describeNamespace({ namespace: target.namespace }));
+    await temporal.within(() => client.workflowService.describeNamespace({ namespace: server.namespace }));
     const logger = createLogger(settings.MLVCHAIN_LOG_LEVEL ?? 'info');
     const { MLVCHAIN_METRICS_HOST: host, MLVCHAIN_METRICS_PORT: port } = settings;
     installRuntime(logger, port === undefined ? undefined : { host, port });
-    const worker = await startWorker(target, taskQueue, activityOptions(settings));
+    const worker = await startWorker(server, taskQueue, activityOptions(settings));
     temporal.embedded?.announceWorker();
 
     logger.info(
-      { address: target.connectionOptions.address, namespace: target.namespace, taskQueue, chainFiles },
+      { address: server.connectionOptions.address, namespace: server.namespace, taskQueue, chainFiles },
       'Worker started',
     );
     const form = new URLSearchParams({ workflowId: 'mlvchain-manual', taskQueue, workflowType: CHAIN_WORKFLOW });

@@ -8,7 +8,7 @@ const BODY_LIMIT_BYTES = 16 * 2 ** 20;
 const ERROR_BODY_LIMIT_BYTES = 2 ** 20;
 // Other TLS errors can also come after the request has left.
 const SET_UP_CODES =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_CERT_|CERT_|UNABLE_TO_|(DEPTH_ZERO_)?SELF_SIGNED_|ERR_SSL_(WRONG_VERSION|.*HANDSHAKE_FAILURE))/;
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UND_ERR_PRX_|ERR_TLS_CERT_|CERT_|UNABLE_TO_|(DEPTH_ZERO_)?SELF_SIGNED_|ERR_SSL_(WRONG_VERSION|.*HANDSHAKE_FAILURE))/;
 
 export interface Outgoing {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -80,6 +80,7 @@ function networkError(thrown: unknown, { url, token }: Outgoing): FabricError {
   const code = typeof error.code === 'string' ? error.code : 'NetworkError';
   const neverLeft =
     SET_UP_CODES.test(code) ||
+    error.message.includes('when HTTP Tunneling') ||
     error.syscall === 'connect' ||
     error.syscall === 'getaddrinfo' ||
     error.message.includes('before secure TLS connection was established');

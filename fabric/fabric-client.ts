@@ -31,12 +31,14 @@ export interface FabricClientOptions {
   requestsPerMinute?: number;
 }
 
+export const DEFAULT_REQUEST_TIMEOUT_MS = 20_000;
+
 const limits = z.object({
   requestTimeoutMs: z
     .number()
     .positive()
     .max(2 ** 31 - 1)
-    .default(20_000),
+    .default(DEFAULT_REQUEST_TIMEOUT_MS),
   requestsPerMinute: z.number().min(1).optional(),
 });
 
@@ -81,7 +83,7 @@ export class FabricClient {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** A token for any scope, from the client's credential and cache. A ready token is returned whatever the scope. */
+  /** @internal A token for any scope, from the client's credential and cache. A ready token is returned whatever the scope. */
   token(scope: string, options: CallOptions = {}): Promise<string> {
     return Deadline.run(this.#timeoutMs, options.signal, (deadline) => this.#tokens.get(scope, deadline));
   }

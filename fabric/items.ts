@@ -12,13 +12,13 @@ export interface Named {
 
 export interface Lakehouse extends Named {
   /** Absent until Fabric has provisioned the endpoint. */
-  sqlEndpoint?: { id: string; host: string; provisioningStatus: string };
+  sqlEndpoint?: { id: string; host: string };
 }
 
 const named = z.object({ id, displayName: z.string() });
 
 const sqlEndpoint = z
-  .object({ id, connectionString: z.string().min(1), provisioningStatus: z.string().catch('Unknown') })
+  .object({ id, connectionString: z.string().min(1) })
   .transform(({ connectionString, ...rest }) => ({ ...rest, host: connectionString }));
 
 const lakehouse = named

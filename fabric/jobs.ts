@@ -127,3 +127,8 @@ function typeOf(value: JobParameters[string]): string {
   if (typeof value === 'number') return Number.isSafeInteger(value) ? 'Integer' : 'Number';
   return typeof value === 'boolean' ? 'Boolean' : 'Text';
 }
+
+/** History has a refresh under two labels, and a job without one may be a refresh too. */
+export function isRefresh({ jobType }: JobInstance): boolean {
+  return jobType === undefined || /^(refresh)?materializedlakeviews$/i.test(jobType);
+}

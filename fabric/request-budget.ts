@@ -102,3 +102,6 @@ export class RequestBudget {
 function cost(priority: Priority): number {
   return priority === 'look' ? 2 : 1;
 }
+
+/** A worker's budget: three quarters of the 200 calls a minute that Fabric allows an identity. */
+export const DEFAULT_REQUESTS_PER_MINUTE = 150;

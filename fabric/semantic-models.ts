@@ -6,8 +6,6 @@ import type { JobInstance, JobList, PolledJob, StartedJob } from './jobs.js';
 import { type ItemRef, route } from './routes.js';
 import type { CallOptions, Service } from './service.js';
 
-export type ModelRefreshType = 'full' | 'automatic' | 'dataOnly' | 'calculate' | 'clearValues' | 'defragment';
-
 // Keys are in lower case, since Power BI's documents have spelled these both ways.
 const JOB_STATUS = new Map([
   ['notstarted', 'NotStarted'],
@@ -71,14 +69,10 @@ export class SemanticModels {
     this.#powerBi = powerBi;
   }
 
-  /** `type` is `full` by default. It is always sent, since only a refresh with options can be polled and cancelled. */
-  async refresh(
-    ref: ItemRef,
-    { type = 'full' }: { type?: ModelRefreshType } = {},
-    options?: CallOptions,
-  ): Promise<StartedJob> {
+  /** A full refresh. The type is sent since only a refresh with options can be polled and cancelled. */
+  async refresh(ref: ItemRef, options?: CallOptions): Promise<StartedJob> {
     try {
-      const reply = await this.#powerBi.send({ method: 'POST', path: refreshes(ref), body: { type } }, options);
+      const reply = await this.#powerBi.send({ method: 'POST', path: refreshes(ref), body: { type: 'full' } }, options);
       return { jobId: reply.startedId('x-ms-request-id'), retryAfterMs: reply.retryAfterMs };
     } catch (error) {
       throw error instanceof FabricError && meansBusy(error) ? amended(error, { kind: 'busy' }) : error;

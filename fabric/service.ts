@@ -11,7 +11,7 @@ import type { Tokens } from './tokens.js';
 export interface CallOptions {
   /** Once it has aborted, nothing more is sent. */
   signal?: AbortSignal;
-  /** Matters only under `requestsPerMinute`. Default `urgent`. */
+  /** @internal Matters only under `requestsPerMinute`. Default `urgent`. */
   priority?: Priority;
 }
 

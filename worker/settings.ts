@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { DURATION_PATTERN, durationMs } from '../chain/duration.js';
 import { isId } from '../chain/names.js';
 import { DEFAULT_TASK_QUEUE } from '../chain/run-names.js';
-import type { FabricClient } from '../fabric/index.js';
+import type { FabricClientOptions } from '../fabric/index.js';
+import { DEFAULT_REQUESTS_PER_MINUTE } from '../fabric/request-budget.js';
 
 /** Thrown for a setting that cannot be used. The message never holds the value, which may be a secret. */
 export class SettingsError extends Error {
@@ -43,7 +44,7 @@ const schema = z.object({
     .refine((token) => /^[!-~]+$/.test(token), 'must be the token alone, on one line')
     .optional(),
   // A start needs two calls close together: the look and the start itself.
-  FABRIC_REQUESTS_PER_MINUTE: count(2, 1_000_000).default(150),
+  FABRIC_REQUESTS_PER_MINUTE: count(2, 1_000_000).default(DEFAULT_REQUESTS_PER_MINUTE),
   FABRIC_REQUEST_TIMEOUT: z
     .string()
     .regex(DURATION_PATTERN, 'must be a duration with a unit, such as 20s')
@@ -73,7 +74,7 @@ export function withoutEmpty(env: NodeJS.ProcessEnv): Record<string, string> {
   );
 }
 
-export function fabricOptions(settings: Settings): NonNullable<ConstructorParameters<typeof FabricClient>[0]> {
+export function fabricOptions(settings: Settings): FabricClientOptions {
   const { HTTPS_PROXY: proxy, NO_PROXY: direct } = settings;
   return {
     url: settings.FABRIC_API_URL,

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
 import { fabricOptions, type Settings } from './settings.js';
-import type { TemporalTarget } from './temporal-target.js';
+import type { TemporalServer } from './temporal-server.js';
 
 export interface RunningWorker {
   /** Rejects if the worker fails. */
@@ -33,7 +33,7 @@ export function activityOptions(settings: Settings): ActivityOptions {
 
 /** Without `options` the worker has no activities: it answers queries, and never calls Fabric. */
 export async function startWorker(
-  temporal: TemporalTarget,
+  temporal: TemporalServer,
   taskQueue: string,
   options?: ActivityOptions,
 ): Promise<RunningWorker> {
@@ -45,8 +45,8 @@ export async function startWorker(
     taskQueue,
     workflowsPath: fileURLToPath(new URL('../workflows/index.js', import.meta.url)),
     activities,
-    // Longer than a start call, whose job id would otherwise have to be searched for.
-    shutdownGraceTime: '25s',
+    // After this a quality check is cut short. Other calls always finish, within 40 s by default.
+    shutdownGraceTime: '5s',
     shutdownForceTime: '45s',
     // An open step is two workflows. Beyond this the idlest are replayed when they next wake.
     maxCachedWorkflows: 600,

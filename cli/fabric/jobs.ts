@@ -1,6 +1,8 @@
 import { formatDuration, formatTime } from '../../chain/duration.js';
+import { isActive } from '../../chain/job.js';
 import { isId } from '../../chain/names.js';
 import type { JobInstance } from '../../fabric/index.js';
+import { isRefresh } from '../../fabric/jobs.js';
 import { CliError } from '../exit.js';
 import { patiently } from '../fabric-access.js';
 import { print, printJson, tell } from '../output.js';
@@ -13,7 +15,7 @@ export async function run(wanted: string, flags: Flags & { definition?: string }
   const definition = flags.definition === undefined ? undefined : await findDefinition(open, flags.definition);
   const refreshes = async (): Promise<JobInstance[]> => (await fabric.jobs.list(lakehouse)).jobs.filter(isRefresh);
   const before = await patiently(refreshes);
-  const active = before.find(({ status }) => status === 'NotStarted' || status === 'InProgress');
+  const active = before.find(isActive);
   if (active) tell(`Refresh ${active.id} is still active, so Fabric may drop this one as Deduped or Cancelled.`);
   if (definition?.extendedLineageExecutionContext) {
     tell(`"${definition.displayName}" also refreshes upstream lakehouses.`);
@@ -60,11 +62,6 @@ export async function cancel(wanted: string, jobId: string, flags: Flags): Promi
 
 function checkJobId(jobId: string): void {
   if (!isId(jobId)) throw new CliError(`"${jobId}" is not a job id. "mlvchain fabric jobs list" shows them.`);
-}
-
-// History labels a refresh with or without the leading "Refresh".
-function isRefresh({ jobType }: JobInstance): boolean {
-  return /^(Refresh)?MaterializedLakeViews$/i.test(jobType ?? '');
 }
 
 function fields({ id, jobType, invokeType, status, startedAt, endedAt, failure }: JobInstance): Fields {

@@ -10,6 +10,5 @@ export function createWorker(options: WorkerOptions, fabric: ActivityOptions): P
     workflowsPath: fileURLToPath(new URL('workflows.js', import.meta.url)),
     activities,
     plugins: [mlvchainPlugin({ ...fabric, chains: [sales] })],
-    shutdownGraceTime: '25s',
   });
 }

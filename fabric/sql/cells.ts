@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ViewRefresh } from '../../chain/quality.js';
+import { parseJson } from '../fields.js';
 
 // The metrics table has no published schema, so each cell is taken in every form that it could plausibly have.
 
@@ -26,7 +27,10 @@ export const policy = z.unknown().transform((cell): ViewRefresh['policy'] => {
 
 /** They explain a verdict and never decide one, so what cannot be read is left out. */
 export const violations = z.unknown().transform((cell): Record<string, number> => {
-  const cells = z.record(z.string(), count.nullable().catch(null)).catch({}).parse(parseJson(cell));
+  const cells = z
+    .record(z.string(), count.nullable().catch(null))
+    .catch({})
+    .parse(typeof cell === 'string' ? parseJson(cell) : cell);
   const counts = Object.entries(cells).flatMap(([name, rows]) =>
     rows === null ? [] : [[name.slice(0, MAX_CONSTRAINT_LENGTH), rows] as const],
   );
@@ -36,12 +40,4 @@ export const violations = z.unknown().transform((cell): Record<string, number> =
 function parseTimestamp(text: string): Date | undefined {
   const [, day, time, fraction = '', zone = 'Z'] = TIMESTAMP.exec(text.trim()) ?? [];
   return day ? new Date(`${day}T${time}.${fraction.padEnd(3, '0').slice(0, 3)}${zone.toUpperCase()}`) : undefined;
-}
-
-function parseJson(cell: unknown): unknown {
-  try {
-    return typeof cell === 'string' ? JSON.parse(cell) : cell;
-  } catch {
-    return undefined;
-  }
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readSettings, SETTING_NAMES } from '../../worker/settings.js';
-import { readTemporalTarget } from '../../worker/temporal-target.js';
+import { readTemporalServer } from '../../worker/temporal-server.js';
 import { scratch } from '../support/scratch.js';
 
 const toml = (text) => ({ TEMPORAL_CONFIG_FILE: join(scratch({ 'temporal.toml': text }), 'temporal.toml') });
@@ -15,7 +15,7 @@ test('an empty variable, or an empty temporal.toml, counts as not set', () => {
     https_proxy: 'http://127.0.0.1:1',
   };
   expect(readSettings(env)).toMatchObject({ MLVCHAIN_TASK_QUEUE: 'mlvchain', HTTPS_PROXY: 'http://127.0.0.1:1' });
-  expect(readTemporalTarget({ ...toml(''), TEMPORAL_API_KEY: '', TEMPORAL_NAMESPACE: '' })).toEqual({
+  expect(readTemporalServer({ ...toml(''), TEMPORAL_API_KEY: '', TEMPORAL_NAMESPACE: '' })).toEqual({
     connectionOptions: { address: 'localhost:7233' },
     namespace: 'default',
   });
@@ -23,18 +23,18 @@ test('an empty variable, or an empty temporal.toml, counts as not set', () => {
 
 test('variables win over the profile in temporal.toml', () => {
   const file = toml('[profile.prod]\naddress = "127.0.0.1:1"\nnamespace = "one"');
-  expect(readTemporalTarget({ ...file, TEMPORAL_PROFILE: 'prod', TEMPORAL_NAMESPACE: 'two' })).toEqual({
+  expect(readTemporalServer({ ...file, TEMPORAL_PROFILE: 'prod', TEMPORAL_NAMESPACE: 'two' })).toEqual({
     connectionOptions: { address: '127.0.0.1:1' },
     namespace: 'two',
   });
-  expect(() => readTemporalTarget({ ...toml(''), TEMPORAL_PROFILE: 'prod' })).toThrow('prod');
+  expect(() => readTemporalServer({ ...toml(''), TEMPORAL_PROFILE: 'prod' })).toThrow('prod');
 });
 
 test('a bad setting is named, and its value is not', () => {
   const env = { MLVCHAIN_WORKSPACES: 'secret', MLVCHAIN_WEBHOOK_URL: 'secret', FABRIC_ACCESS_TOKEN: 'a secret' };
   for (const name of Object.keys(env)) expect(() => readSettings(env)).toThrow(`${name} must be`);
   expect(() => readSettings(env)).toThrow(/^(?!.*secret)/s);
-  expect(() => readTemporalTarget(toml('api_key = secret'))).toThrow(/^Cannot read(?!.*secret)/s);
+  expect(() => readTemporalServer(toml('api_key = secret'))).toThrow(/^Cannot read(?!.*secret)/s);
 });
 
 test('the manual has every setting', () => {

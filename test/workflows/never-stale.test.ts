@@ -44,7 +44,7 @@ describe.concurrent("someone else's run", () => {
     const { steps } = await run(chainOf({ a: { waitTimeout: '1s' } }));
     expect(steps.a.error).toMatchObject({
       code: 'WaitTimeout',
-      message: expect.stringContaining('a scheduled run is in the way'),
+      message: expect.stringContaining("a job of Fabric's own schedule is in the way"),
     });
     expect(theirs.status).toBe('InProgress');
   });

@@ -103,7 +103,7 @@ describe.concurrent('a start with no clear reply', () => {
     fabric.fault(LOST);
     fabric.fault({ on: 'listJobs', skip: 1, run: () => a.startJob({ invokeType: 'Manual', ...FOREVER }) });
     const run = await start(chainOf({ a: {} }));
-    await run.until(({ steps }) => steps.a?.reason === "someone else's run is in the way");
+    await run.until(({ steps }) => steps.a?.reason === "someone else's job is in the way");
     await run.cancel();
     const { steps } = await run.ended();
     expect(steps.a.reason).toContain(`Unconfirmed: a start had no reply, and ${a.jobs[1].id} may be ours`);

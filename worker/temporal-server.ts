@@ -2,13 +2,13 @@ import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/e
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { SettingsError, withoutEmpty } from './settings.js';
 
-export interface TemporalTarget {
+export interface TemporalServer {
   connectionOptions: NativeConnectionOptions;
   namespace: string;
 }
 
 /** The server that `TEMPORAL_*` and `temporal.toml` name. */
-export function readTemporalTarget(env: NodeJS.ProcessEnv = process.env): TemporalTarget {
+export function readTemporalServer(env: NodeJS.ProcessEnv = process.env): TemporalServer {
   try {
     const { connectionOptions, namespace = 'default' } = load(withoutEmpty(env));
     return {
