@@ -1,42 +1,61 @@
-import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { WorkflowNotFoundError } from '@temporalio/common';
 import { invalid } from '../chain/invalid-chain.js';
 import { type RunReport, reportOf } from '../chain/report.js';
 import { reportSchema } from '../chain/report-schema.js';
 import { CHAIN_WORKFLOW } from '../chain/run-names.js';
 
-/** The report of the closed run that `rerunFrom` names. `asker` is the run that wants it. */
+const MOST_RUNS_READ = 20;
+
+/**
+ * The latest run of this workflow id that started a step, if any did. Runs share an id, so the latest may be the one
+ * that asks, or a rerun that was refused: neither must hide the successes before it.
+ */
 export async function readEarlierRun(
   client: Client,
   workflowId: string,
-  asker: { workflowId: string; runId: string } | undefined,
-): Promise<RunReport> {
-  const refuse = (why: string): Error => invalid(why, ['rerunFrom']);
-  const missing = refuse(`No earlier run has the id "${workflowId}". See "mlvchain runs", or run without rerunFrom.`);
-  // A rerun under the same id has itself become the latest run of that id.
-  const runId = workflowId === asker?.workflowId ? await previousRunId(client, asker) : undefined;
-  if (runId === null) throw missing;
+  askerRunId: string | undefined,
+): Promise<{ runId: string; report: RunReport } | undefined> {
+  const runIds = (await runsOf(client, workflowId)).filter((runId) => runId !== askerRunId);
+  if (runIds.length === 0)
+    throw refusal(`No earlier run has the id "${workflowId}". See "mlvchain runs", or run without rerunFrom.`);
+  for (const runId of runIds.slice(0, MOST_RUNS_READ)) {
+    const report = await finalReport(client, workflowId, runId);
+    if (Object.values(report.steps).some(({ startedAt }) => startedAt)) return { runId, report };
+  }
+  return undefined;
+}
+
+// The latest is asked for by itself, since the list can lag.
+async function runsOf(client: Client, workflowId: string): Promise<string[]> {
+  const latest = await client.workflow
+    .getHandle(workflowId)
+    .describe()
+    .catch((error: unknown) => {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    });
+  if (!latest) return [];
+  const listed: { runId: string; startTime: Date }[] = [];
+  for await (const run of client.workflow.list({ query: `WorkflowId = ${JSON.stringify(workflowId)}` }))
+    listed.push(run);
+  listed.sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
+  return [...new Set([latest, ...listed].map(({ runId }) => runId))];
+}
+
+async function finalReport(client: Client, workflowId: string, runId: string): Promise<RunReport> {
   const handle = client.workflow.getHandle(workflowId, runId);
-  const { status, type } = await handle.describe().catch((error: unknown) => {
-    throw error instanceof WorkflowNotFoundError ? missing : error;
-  });
-  if (type !== CHAIN_WORKFLOW) throw refuse(`"${workflowId}" is not a run of a chain. See "mlvchain runs".`);
+  const { status, type } = await handle.describe();
+  if (type !== CHAIN_WORKFLOW) throw refusal(`"${workflowId}" is not a run of a chain. See "mlvchain runs".`);
   if (status.name === 'RUNNING')
-    throw refuse(`"${workflowId}" is still open. Repair it with retryStep, or let it end.`);
-  const report = reportSchema.safeParse(await finalReport(handle));
-  if (!report.success) throw refuse(`"${workflowId}" left no report. Run without rerunFrom.`);
+    throw refusal(`"${workflowId}" is still open. Repair it with retryStep, or let it end.`);
+  // A cancelled or terminated run has no result, but it still answers the query.
+  const report = reportSchema.safeParse(
+    await handle.result().catch((error: unknown) => reportOf(error) ?? handle.query('status')),
+  );
+  if (!report.success) throw refusal(`"${workflowId}" left no report. Run without rerunFrom.`);
   return report.data;
 }
 
-// A cancelled or terminated run has no result, but it still answers the query.
-function finalReport(handle: WorkflowHandle): Promise<unknown> {
-  return handle.result().catch((error: unknown) => reportOf(error) ?? handle.query('status'));
-}
-
-async function previousRunId(client: Client, own: { workflowId: string; runId: string }): Promise<string | null> {
-  let latest: { runId: string; startTime: Date } | undefined;
-  for await (const run of client.workflow.list({ query: `WorkflowId = ${JSON.stringify(own.workflowId)}` })) {
-    if (run.runId !== own.runId && (!latest || run.startTime > latest.startTime)) latest = run;
-  }
-  return latest?.runId ?? null;
+function refusal(why: string): Error {
+  return invalid(why, ['rerunFrom']);
 }

@@ -1,5 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
-import type { Answer } from '../chain/answer.js';
+import { type Answer, isSlowdown } from '../chain/answer.js';
 import { type Job, type JobList, pastDurationsMs } from '../chain/job.js';
 import { median } from '../chain/pacing.js';
 import type { Item, Scope } from '../chain/resolved-step.js';
@@ -64,8 +64,7 @@ export function jobActivities(access: FabricAccess): JobActivities {
             return { value: median(pastDurationsMs(jobs)) ?? null };
           });
           if (answer.kind === 'ok') return { usualMs: answer.value };
-          const later = answer.kind === 'throttled' || answer.kind === 'paced';
-          return later ? { waitMs: answer.retryAfterMs || RECALL_AGAIN_MS } : { usualMs: null };
+          return isSlowdown(answer) ? { waitMs: answer.retryAfterMs || RECALL_AGAIN_MS } : { usualMs: null };
         }),
       ),
   };

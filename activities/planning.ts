@@ -48,17 +48,18 @@ export function planningActivities(access: FabricAccess, options: PlanningOption
 
     mlvchainReadEarlierRun: (workflowId, run) =>
       orInvalid(async () => {
-        const earlier = await readEarlierRun(getClient(), workflowId, activityInfo().workflowExecution);
+        const found = await readEarlierRun(getClient(), workflowId, activityInfo().workflowExecution?.runId);
+        if (!found) return { succeeded: {} };
+        const { runId, report: earlier } = found;
         if (earlier.chain !== run.chain || earlier.target !== run.target) {
           throw invalid(`"${workflowId}" ran ${runName(earlier)}, not ${runName(run)}. Name a run of this one.`, [
             'rerunFrom',
           ]);
         }
-        return {
-          succeeded: Object.fromEntries(
-            Object.entries(earlier.steps).filter(([, { status }]) => status === 'succeeded'),
-          ),
-        };
+        const succeeded = Object.entries(earlier.steps)
+          .filter(([, { status }]) => status === 'succeeded')
+          .map(([name, step]) => [name, { ...step, carriedFrom: step.carriedFrom ?? { workflowId, runId } }]);
+        return { succeeded: Object.fromEntries(succeeded) };
       }),
 
     mlvchainLookUp: (shelf, names) =>

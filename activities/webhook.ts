@@ -3,7 +3,7 @@ import type { Dispatcher } from 'undici';
 import { headline, type RunReport } from '../chain/report.js';
 import { plain } from '../chain/text.js';
 
-export type RunEvent = 'failed' | 'degraded' | 'holding' | 'skipped' | 'slow';
+export type RunEvent = 'failed' | 'degraded' | 'holding' | 'skipped' | 'slow' | 'unconfirmed';
 
 export interface WebhookActivities {
   mlvchainNotify(event: RunEvent, report: RunReport): Promise<void>;

@@ -55,3 +55,8 @@ export const OUTSIDE_WORKSPACES = 'WorkspaceNotAllowed';
 export function isRefusal({ kind }: Setback): boolean {
   return kind === 'refused' || kind === 'unauthenticated' || kind === 'credential';
 }
+
+/** True where the call was only put off, by Fabric or by our own budget. */
+export function isSlowdown({ kind }: Setback): boolean {
+  return kind === 'throttled' || kind === 'paced';
+}

@@ -1,6 +1,6 @@
 // What each of Fabric's answers means for a job.
-import { describeItem, explainSetback, waitingReason } from './advice.js';
-import { type Answer, isRefusal, type Moment, type Setback } from './answer.js';
+import { describeItem } from './advice.js';
+import { type Answer, isSlowdown, type Moment } from './answer.js';
 import { KINDS } from './chain.js';
 import {
   endingOf,
@@ -12,8 +12,9 @@ import {
   pastDurationsMs,
   wasDisplaced,
 } from './job.js';
-import { type JobResult, type JobState, outcomeOf, requestStop, stopped } from './job-state.js';
-import { backoffMs, pollDelayMs, setbackDelayMs } from './pacing.js';
+import { afterStarted, answered, beforeStart, cancelOverdue, ended, setBack, unconfirmed } from './job-setbacks.js';
+import { type JobState, outcomeOf, stopped } from './job-state.js';
+import { backoffMs, pollDelayMs } from './pacing.js';
 import { someOf } from './text.js';
 
 // An older listing, such as one from before an outage, no longer says that the item is free.
@@ -61,7 +62,15 @@ export function afterStart(state: JobState, answer: Answer<string>, startedAt: n
   const deadline = startedAt + state.timing.pickUpMs + state.timing.startMs;
   const next = setBack(state, answer, at);
   const reason = `the start had no clear reply (${answer.problem.code}); looking for its job`;
-  return { ...next, stage: 'search', startedAt, listedOnce: false, dueAt: deadline, reason };
+  return {
+    ...next,
+    stage: 'search',
+    startedAt,
+    listedOnce: false,
+    dueAt: 0,
+    hintedUntil: Math.max(next.hintedUntil, deadline),
+    reason,
+  };
 }
 
 export function afterSearch(state: JobState, answer: Answer<JobList>, at: Moment): JobState {
@@ -72,12 +81,14 @@ export function afterSearch(state: JobState, answer: Answer<JobList>, at: Moment
 
   const { setback, failures, reason, policy, item } = state;
   if (!state.listedOnce) {
-    return { ...next, setback, failures, reason, listedOnce: true, dueAt: at.now + state.timing.catchUpMs };
+    const hintedUntil = Math.max(next.hintedUntil, at.now + state.timing.catchUpMs);
+    return { ...next, setback, failures, reason, listedOnce: true, hintedUntil };
   }
   const ids = doubtful.map(({ id }) => id);
-  if (ids.length > 0 && !state.stop && !KINDS[item.kind].safeToRepeat && policy.attempts === 1) {
+  if (ids.length > 0 && !state.stop && runsOnlyOnce(state)) {
     const message = `The start of ${describeItem(item)} had no reply, and ${someOf(ids)} may be its job. Check in Fabric, then skip or retry the step.`;
-    return ended(next, { result: 'gaveUp', problem: { code: 'StartUnconfirmed', message } });
+    const problem = { code: 'StartUnconfirmed', message };
+    return { ...next, outcome: { ...outcomeOf(next, { result: 'gaveUp', problem }), unconfirmed: true } };
   }
   const dueAt = at.now + backoffMs(policy.pollMinMs, policy.pollMaxMs, failures, at.jitter);
   const again = { stage: 'look', reason: 'no job came of the start; trying again', startedAt: undefined } as const;
@@ -95,8 +106,14 @@ export function afterPoll(state: JobState, answer: Answer<Job>, at: Moment): Job
   const ending = endingOf(job);
   if (ending === undefined) return cancelOverdue(next, at) ? unconfirmed(next) : following(next, at);
   if (ending === 'completed') return ended(next, { result: 'completed' });
-  if (state.stop) return { ...next, outcome: stopped(next, true) };
-  return ending === 'cancelled' ? { ...next, stage: 'explain', listedOnce: false } : ended(next, { result: ending });
+  const { stop } = state;
+  // A job that failed by itself, before a timeout could touch it, is reported in Fabric's words.
+  const failedFirst = ending === 'failed' && stop?.cause !== 'cancel' && stop?.acceptedAt === undefined;
+  if (stop && !failedFirst) return { ...next, outcome: stopped(next, true) };
+  if (ending !== 'cancelled') return ended(next, { result: ending });
+  return runsOnlyOnce(state)
+    ? ended(next, { result: 'cancelledByPerson' })
+    : { ...next, stage: 'explain', listedOnce: false };
 }
 
 export function afterExplain(state: JobState, answer: Answer<JobList>, at: Moment): JobState {
@@ -113,8 +130,14 @@ export function afterCancel(state: JobState, answer: Answer<null>, at: Moment): 
     return following({ ...answered(state, answer, at), stop: state.stop && { ...state.stop, acceptedAt: at.now } }, at);
   }
   const next = setBack(state, answer, at);
-  // Most often the job has just ended. A poll will tell, and leads back here if it has not.
-  return isRefusal(answer) || answer.kind === 'busy' ? { ...next, stage: 'poll' } : next;
+  // The job may just have ended. A poll will tell, and leads back here if not, but its hint must not delay the cancel.
+  const pollWouldDelay = at.now < state.hintedUntil && answer.problem.code !== 'JobAlreadyCompleted';
+  return isSlowdown(answer) || pollWouldDelay ? next : { ...next, stage: 'poll' };
+}
+
+// When in doubt, such a job is not started again.
+function runsOnlyOnce({ item, policy }: JobState): boolean {
+  return !KINDS[item.kind].safeToRepeat && policy.attempts === 1;
 }
 
 function following(state: JobState, at: Moment): JobState {
@@ -128,64 +151,4 @@ function following(state: JobState, at: Moment): JobState {
   const dueAt = at.now + pollDelayMs(at.now - (state.startedAt ?? at.now), state.pastMs, policy);
   const queued = state.stage === 'poll' && job?.status === 'NotStarted';
   return { ...state, stage: 'poll', dueAt, reason: queued ? "in Fabric's queue" : undefined };
-}
-
-function answered(state: JobState, { retryAfterMs = 0 }: { retryAfterMs?: number }, { now }: Moment): JobState {
-  const hintedUntil = Math.max(state.hintedUntil, now + retryAfterMs);
-  return {
-    ...state,
-    hintedUntil,
-    dueAt: 0,
-    failures: 0,
-    reason: undefined,
-    setback: undefined,
-    refusedSince: undefined,
-  };
-}
-
-function setBack(state: JobState, setback: Setback, { now, jitter }: Moment): JobState {
-  const paced = setback.kind === 'paced';
-  const failures = state.failures + (paced ? 0 : 1);
-  return {
-    ...state,
-    failures,
-    dueAt: now + setbackDelayMs(setback, paced ? 0 : failures, state.policy, jitter),
-    // Our own budget keeps room for a cancel, so it must not hold one back.
-    throttledUntil: setback.retryAfterMs && !paced ? now + setback.retryAfterMs : state.throttledUntil,
-    setback: paced ? (state.setback ?? setback) : setback,
-    reason: paced && state.stage === 'poll' ? state.reason : waitingReason(setback),
-    refusedSince: isRefusal(setback) ? (state.refusedSince ?? now) : paced ? state.refusedSince : undefined,
-  };
-}
-
-// With no job at stake, a plain refusal ends the step at once. A token gets time, since its service can be down.
-function beforeStart(state: JobState, setback: Setback, at: Moment, action: string): JobState {
-  const next = setBack(state, setback, at);
-  if (setback.kind !== 'refused' && !refusalLasts(next, at)) return next;
-  return ended(next, { result: 'gaveUp', problem: explainSetback(`${action} ${describeItem(state.item)}`, setback) });
-}
-
-// Failing to ask is not the job failing.
-function afterStarted(state: JobState, setback: Setback, at: Moment): JobState {
-  const next = setBack(state, setback, at);
-  if (!isRefusal(setback)) return next;
-  if (!next.stop) return refusalLasts(next, at) ? requestStop(next, 'lostTrack', at.now) : next;
-  if (cancelOverdue(next, at) || next.stop.cause === 'lostTrack') return unconfirmed(next);
-  return next.stage === 'poll' && next.stop.acceptedAt === undefined ? { ...next, stage: 'cancel' } : next;
-}
-
-function refusalLasts({ refusedSince, timing }: JobState, { now }: Moment): boolean {
-  return refusedSince !== undefined && now - refusedSince >= timing.patienceMs;
-}
-
-function cancelOverdue({ stop, timing }: JobState, { now }: Moment): boolean {
-  return stop !== undefined && now - (stop.acceptedAt ?? stop.at) >= timing.patienceMs;
-}
-
-function unconfirmed(state: JobState): JobState {
-  return { ...state, outcome: stopped(state, false) };
-}
-
-function ended(state: JobState, result: JobResult): JobState {
-  return { ...state, outcome: outcomeOf(state, result) };
 }

@@ -18,7 +18,7 @@ export interface JobState extends Pick<ResolvedStep, 'item' | 'scope' | 'policy'
   waitDeadline: number;
   /** Fabric's Retry-After on a setback. It binds every call. */
   throttledUntil: number;
-  /** Fabric's Retry-After on a success. It binds every call but a cancel. */
+  /** Fabric's Retry-After on a success, or the time that a lost start needs. It binds every call but a cancel. */
   hintedUntil: number;
   /** Our own pacing. */
   dueAt: number;
@@ -54,6 +54,8 @@ export type JobOutcome = JobResult & {
   job?: Job;
   adopted?: boolean;
   startedAt?: number;
+  /** A job of ours may still be running. */
+  unconfirmed?: boolean;
   /** Binds the step's next call. */
   notBefore: number;
 };
@@ -68,6 +70,7 @@ export function newJob(
   { item, scope, policy }: ResolvedStep,
   timing: Timing,
   { waitDeadline, notBefore }: { waitDeadline: number; notBefore: number },
+  now: number,
 ): JobState {
   return {
     item,
@@ -78,6 +81,7 @@ export function newJob(
     stage: scope.wanted ? 'define' : 'look',
     definitionId: scope.definitionId,
     throttledUntil: notBefore,
+    reason: notBefore > now ? `Fabric asked to wait ${formatDuration(notBefore - now)}` : undefined,
     hintedUntil: 0,
     dueAt: 0,
     failures: 0,
@@ -97,7 +101,7 @@ export function nextMove(state: JobState, now: number): Move {
   if (stop) {
     if (stage === 'explain' || !mayHaveJob(state)) return { do: 'finish', outcome: stopped(state, true) };
     const limit = stop.at + Math.max(policy.waitTimeoutMs, state.timing.patienceMs);
-    if (due > now && due > limit) return { do: 'finish', outcome: stopped(state, false) };
+    if (due > now && Math.max(asked, now) > limit) return { do: 'finish', outcome: stopped(state, false) };
     return due > now ? { do: 'wait', ms: due - now, why } : { do: stage };
   }
   if (mayHaveJob(state)) {
@@ -108,6 +112,11 @@ export function nextMove(state: JobState, now: number): Move {
   if (due <= now) return { do: stage };
   if (now >= state.waitDeadline) return { do: 'stop', cause: 'waitTimeout' };
   return { do: 'wait', ms: Math.min(due, state.waitDeadline) - now, why };
+}
+
+/** A timer that fired settles our own pacing, so a replay agrees even if a later release would have waited longer. */
+export function afterWait(state: JobState): JobState {
+  return { ...state, dueAt: 0 };
 }
 
 export function requestStop(state: JobState, cause: StopCause, now: number): JobState {
@@ -126,7 +135,8 @@ export function outcomeOf(state: JobState, result: JobResult): JobOutcome {
 export function stopped(state: JobState, confirmed: boolean): JobOutcome {
   const { stop, policy } = state;
   const note = fateOfJob(state, confirmed);
-  if (!stop || stop.cause === 'cancel') return outcomeOf(state, { result: 'stopped', note });
+  const unconfirmed = !confirmed || (!state.job && state.doubtful.length > 0) || undefined;
+  if (!stop || stop.cause === 'cancel') return { ...outcomeOf(state, { result: 'stopped', note }), unconfirmed };
   const item = describeItem(state.item);
   const last = stop.setback && explainSetback(`reach ${item}`, stop.setback);
   const problems: Record<Exclude<StopCause, 'cancel'>, Problem> = {
@@ -137,7 +147,8 @@ export function stopped(state: JobState, confirmed: boolean): JobOutcome {
     waitTimeout: waitTimeoutProblem(policy.waitTimeoutMs, state.reason, last, note),
     lostTrack: { code: last?.code ?? 'LostTrack', message: `${last?.message} ${note}` },
   };
-  return outcomeOf(state, { result: 'gaveUp', problem: { ...problems[stop.cause], requestId: last?.requestId } });
+  const problem = { ...problems[stop.cause], requestId: last?.requestId };
+  return { ...outcomeOf(state, { result: 'gaveUp', problem }), unconfirmed };
 }
 
 export function waitTimeoutProblem(limitMs: number, reason: string | undefined, last?: Problem, note = ''): Problem {

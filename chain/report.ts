@@ -54,8 +54,10 @@ export interface StepReport {
   adopted?: boolean;
   /** Another step started the job, with the same scope. */
   shared?: boolean;
-  /** The workflow id of the run in which this step succeeded, under `rerunFrom`. */
-  carriedFrom?: string;
+  /** A job that may be the step's was not seen to end. Someone must check in Fabric. */
+  unconfirmed?: boolean;
+  /** The run in which this step succeeded, under `rerunFrom`. */
+  carriedFrom?: { workflowId: string; runId: string };
   /** What the job wrote, for a step with a quality gate. */
   quality?: ViewRefresh[];
   /** The item in the Fabric portal. */

@@ -1,7 +1,7 @@
 // The state of a run, and what follows from it. Whether a step is blocked or ready is derived, never stored.
 import type { Chain } from './chain.js';
 import { isoTime } from './duration.js';
-import { type Graph, graphOf, inOrder } from './graph.js';
+import { descendants, type Graph, graphOf, inOrder } from './graph.js';
 import type { StepReport } from './report.js';
 import type { Refreshed, StepEnding, StepProgress } from './step-state.js';
 import { cut } from './text.js';
@@ -17,6 +17,7 @@ export interface RunStep {
   /** An operator skipped it while it was blocked, and so accepted the failure above it. */
   waives?: boolean;
   refreshed?: Refreshed;
+  notBefore?: number;
   /** Jobs started before an operator's retry. */
   earlierAttempts: number;
   expectedEndAt?: number;
@@ -158,11 +159,16 @@ export function markProgress(run: RunState, name: string, progress: StepProgress
   if (attempts !== undefined) step.report.attempts = step.earlierAttempts + attempts;
 }
 
-export function markEnded(run: RunState, name: string, { refreshed, ...ending }: StepEnding, now: number): void {
+export function markEnded(
+  run: RunState,
+  name: string,
+  { refreshed, notBefore, ...ending }: StepEnding,
+  now: number,
+): void {
   const step = stepOf(run, name);
   const limit = Math.min(Math.floor(REPORT_TEXT_BUDGET / run.steps.size), 2000);
   const reason = ending.status === 'cancelled' ? [step.cancel?.reason, ending.reason].filter(Boolean).join(' ') : '';
-  Object.assign(step, { active: false, changedAt: now, refreshed });
+  Object.assign(step, { active: false, changedAt: now, refreshed, notBefore });
   if (ending.status !== 'cancelled') step.cancel = undefined;
   step.report = {
     ...step.report,
@@ -177,6 +183,14 @@ export function markEnded(run: RunState, name: string, { refreshed, ...ending }:
     },
     quality: ending.quality?.slice(0, Math.ceil(REPORT_QUALITY_BUDGET / run.steps.size)),
   };
+  revokeWaivers(run, name);
+}
+
+/** A waiver accepts the failures that the operator could see, and no later one. */
+export function revokeWaivers(run: RunState, name: string): void {
+  const step = stepOf(run, name);
+  if (!isUnsuccessful(step) || step.report.optional) return;
+  for (const below of descendants(run.graph, name)) stepOf(run, below).waives = undefined;
 }
 
 export function markSkipped(run: RunState, name: string, reason: string): void {

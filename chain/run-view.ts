@@ -57,7 +57,7 @@ export function stepNote(step: StepReport): string {
     step.reason,
     step.status === 'failed' && step.error?.code,
     step.status === 'failed' && step.optional && 'optional',
-    step.carriedFrom && `carried over from ${step.carriedFrom}`,
+    step.carriedFrom && `carried over from ${step.carriedFrom.workflowId}`,
     !step.carriedFrom && step.attempts > 1 && counted(step.attempts, 'attempt'),
     step.shared && "shared another step's job",
     step.adopted && 'job adopted after a lost reply',
@@ -167,7 +167,7 @@ function nextMove(report: RunReport): string | undefined {
   }
   const partlyDone = Object.values(report.steps).some(({ status }) => status === 'succeeded');
   if (!partlyDone || isOpen(report) || report.status === 'succeeded') return undefined;
-  return "To redo only what did not succeed: start the chain again, with this workflow's id as `rerunFrom`.";
+  return "To redo only what did not succeed: start the chain with the same options, and this workflow's id as `rerunFrom`.";
 }
 
 function trouble({ status, error, reason, startedAt }: StepReport): string | undefined {

@@ -2,7 +2,15 @@
 import { isoTime } from './duration.js';
 import { descendants } from './graph.js';
 import { sameNames, suggestion } from './names.js';
-import { haltReason, isUnsuccessful, markSkipped, type RunState, stepOf, upstreams } from './run-state.js';
+import {
+  haltReason,
+  isUnsuccessful,
+  markSkipped,
+  type RunState,
+  revokeWaivers,
+  stepOf,
+  upstreams,
+} from './run-state.js';
 import { cut } from './text.js';
 
 export type Steer = 'pause' | 'resume' | 'retryStep' | 'skipStep' | 'cancelStep';
@@ -88,6 +96,7 @@ function cancelStep(run: RunState, name: string): Ruling {
       if (step.active) return;
       step.changedAt = now;
       step.report = { ...step.report, status: 'cancelled', reason, endedAt: isoTime(now) };
+      revokeWaivers(run, name);
     },
   };
 }

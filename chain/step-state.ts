@@ -28,9 +28,14 @@ export interface StepState {
 }
 
 export interface StepEnding
-  extends Pick<StepReport, 'attempts' | 'jobId' | 'reason' | 'error' | 'adopted' | 'shared' | 'quality'> {
+  extends Pick<
+    StepReport,
+    'attempts' | 'jobId' | 'reason' | 'error' | 'adopted' | 'shared' | 'quality' | 'unconfirmed'
+  > {
   status: 'succeeded' | 'failed' | 'cancelled';
+  /** These two pass to an operator's retry. */
   refreshed?: Refreshed;
+  notBefore?: number;
 }
 
 export type StepProgress = Pick<StepReport, 'reason' | 'jobId'> & {
@@ -51,10 +56,10 @@ export function newStep(
   timing: Timing,
   readyAt: number,
   now: number,
-  refreshed?: Refreshed,
+  { refreshed, notBefore = 0 }: Pick<StepEnding, 'refreshed' | 'notBefore'>,
 ): StepState {
   const waitDeadline = now + step.policy.waitTimeoutMs;
-  return { step, timing, readyAt, waitDeadline, notBefore: 0, attempts: 0, misses: 0, refreshed };
+  return { step, timing, readyAt, waitDeadline, notBefore, attempts: 0, misses: 0, refreshed };
 }
 
 export function afterOwnJob(state: StepState, outcome: JobOutcome, at: Moment): AfterJob {
@@ -63,7 +68,8 @@ export function afterOwnJob(state: StepState, outcome: JobOutcome, at: Moment): 
   if (outcome.result === 'dropped') return missed(next, 'Fabric dropped the job in favour of another', at);
 
   const attempts = state.attempts + (outcome.job ? 1 : 0);
-  const facts = { attempts, jobId: outcome.job?.id, adopted: outcome.adopted };
+  const { adopted, unconfirmed, notBefore } = outcome;
+  const facts = { attempts, jobId: outcome.job?.id, adopted, unconfirmed, notBefore };
   // Time in a job of our own, and between attempts, is not waiting.
   const waitDeadline = state.waitDeadline + at.now - (outcome.startedAt ?? at.now);
   const failure = outcome.job?.failure;
@@ -112,8 +118,15 @@ export function succeededStep(state: StepState): StepEnding {
   return { ...factsOf(state), status: 'succeeded', refreshed: undefined };
 }
 
-function factsOf({ attempts, refreshed }: StepState): Omit<StepEnding, 'status'> {
-  return { attempts, jobId: refreshed?.job.id, adopted: refreshed?.adopted, shared: refreshed?.shared, refreshed };
+function factsOf({ attempts, refreshed, notBefore }: StepState): Omit<StepEnding, 'status'> {
+  return {
+    attempts,
+    jobId: refreshed?.job.id,
+    adopted: refreshed?.adopted,
+    shared: refreshed?.shared,
+    refreshed,
+    notBefore,
+  };
 }
 
 function settle(state: StepState, outcome: JobOutcome, facts: Omit<StepEnding, 'status'>): AfterJob {

@@ -10,9 +10,22 @@ export function shielded<Result>(body: (cancelled: Cancelled) => Promise<Result>
   return CancellationScope.nonCancellable(() => body(() => root.consideredCancelled));
 }
 
-/** A durable timer that says why it exists, and ends early once `until` holds. */
-export async function wait(ms: number, why: string, until: () => boolean): Promise<void> {
-  if (ms > 0 && !until()) await condition(until, Math.ceil(ms), { summary: label(why) });
+/** For a long call that only reads, and so need not be finished. */
+export async function interruptible<Result>(cancelled: Cancelled, body: () => Promise<Result>): Promise<Result> {
+  const scope = new CancellationScope();
+  let open = true;
+  void condition(() => !open || cancelled()).then(() => open && scope.cancel());
+  try {
+    return await scope.run(body);
+  } finally {
+    open = false;
+  }
+}
+
+/** A durable timer that says why it exists, and ends early once `until` holds. True if it ran its course. */
+export async function wait(ms: number, why: string, until: () => boolean): Promise<boolean> {
+  if (until()) return false;
+  return ms <= 0 || !(await condition(until, Math.ceil(ms), { summary: label(why) }));
 }
 
 export function moment(): Moment {

@@ -69,8 +69,9 @@ async function warnIfSlow(run: Run, afterMs: number): Promise<void> {
 }
 
 async function announce(run: Run, report: RunReport): Promise<void> {
-  if (report.status === 'failed' || report.status === 'degraded' || report.status === 'skipped')
-    run.notify(report.status);
+  const { status, steps } = report;
+  if (status === 'failed' || status === 'degraded' || status === 'skipped') run.notify(status);
+  else if (Object.values(steps).some(({ unconfirmed }) => unconfirmed)) run.notify('unconfirmed');
   await run.noticesSent();
 }
 
@@ -83,8 +84,7 @@ async function abandon(run: Run, error: unknown): Promise<never> {
     skipPending(run.state, 'The run could not start.');
     const report = run.close('failed', error.cause?.message ?? error.message);
     countRun(report);
-    const canNotify = !(error instanceof ApplicationFailure && error.type === FailureType.ActivitiesMissing);
-    if (canNotify) await announce(run, report);
+    await announce(run, report);
   }
   throw error;
 }

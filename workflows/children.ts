@@ -40,7 +40,10 @@ export async function tryChild<Input, Result>(
   let open = true;
   const stopping = condition(() => !open || stopWhen()).then(async () => {
     const handle = getExternalWorkflowHandle(workflowId);
-    if (open) await Promise.allSettled([contested ? handle.signal(stopSignal, workflowInfo().runId) : handle.cancel()]);
+    if (open)
+      await Promise.allSettled([
+        contested ? handle.signal(stopSignal, { runId: workflowInfo().runId }) : handle.cancel(),
+      ]);
   });
   // A request still on its way could otherwise hit the next child of this id.
   const result = child.result().finally(() => {
@@ -57,8 +60,8 @@ export function orStopped(cancelled: Cancelled): Cancelled {
   let stopped = false;
   setHandler(
     stopSignal,
-    (senderRunId) => {
-      stopped ||= senderRunId === workflowInfo().parent?.runId;
+    (sender) => {
+      stopped ||= sender?.runId === workflowInfo().parent?.runId;
     },
     INTERNAL,
   );

@@ -1,15 +1,17 @@
 // A workflow id as a lock. Whoever runs a workflow of that id holds it; others ask to be told when it is let go.
 import { getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { JobOutcome } from '../chain/job-state.js';
 import { type Cancelled, wait } from './cancellation.js';
 import { INTERNAL, joinSignal, releasedSignal } from './messages.js';
 
 const FIRST_RECHECK_MS = 1000;
 
 /** The holder's side. `waiters` is changed in place, so that it can pass through continue-as-new. */
-export function acceptWaiters(waiters: string[]): { release(outcome: unknown): Promise<void> } {
+export function acceptWaiters(waiters: string[]): { release(outcome?: JobOutcome): Promise<void> } {
   setHandler(
     joinSignal,
-    (waiter) => {
+    (sender) => {
+      const waiter = sender?.workflowId;
       if (typeof waiter === 'string' && waiter !== '' && !waiters.includes(waiter)) waiters.push(waiter);
     },
     INTERNAL,
@@ -20,7 +22,7 @@ export function acceptWaiters(waiters: string[]): { release(outcome: unknown): P
       for (let told = 0; told < waiters.length; ) {
         const untold = waiters.slice(told, told + 1000);
         told += untold.length;
-        await Promise.allSettled(untold.map((id) => getExternalWorkflowHandle(id).signal(releasedSignal, outcome)));
+        await Promise.allSettled(untold.map((id) => getExternalWorkflowHandle(id).signal(releasedSignal, { outcome })));
       }
     },
   };
@@ -33,13 +35,13 @@ export function acceptWaiters(waiters: string[]): { release(outcome: unknown): P
 export async function awaitRelease(
   holderId: string,
   options: { why: string; maxRecheckMs: number; deadline?: number; until: Cancelled },
-): Promise<{ outcome: unknown } | undefined> {
+): Promise<{ outcome?: JobOutcome } | undefined> {
   const { why, maxRecheckMs, deadline = Number.POSITIVE_INFINITY, until } = options;
-  let release: { outcome: unknown } | undefined;
+  let release: { outcome?: JobOutcome } | undefined;
   setHandler(
     releasedSignal,
-    (outcome) => {
-      release = { outcome };
+    (word) => {
+      release = { outcome: word?.outcome };
     },
     INTERNAL,
   );
@@ -51,7 +53,7 @@ export async function awaitRelease(
   ) {
     // A holder speaks before it closes, so if it cannot be reached, whatever it had to say has arrived.
     const [joined] = await Promise.allSettled([
-      getExternalWorkflowHandle(holderId).signal(joinSignal, workflowInfo().workflowId),
+      getExternalWorkflowHandle(holderId).signal(joinSignal, { workflowId: workflowInfo().workflowId }),
     ]);
     if (joined.status === 'rejected') break;
     await wait(Math.min(recheckMs, deadline - Date.now()), why, done);

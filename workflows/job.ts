@@ -8,7 +8,7 @@ import {
   afterSearch,
   afterStart,
 } from '../chain/job-answers.js';
-import { type JobOutcome, type JobState, nextMove, requestStop, type Stage } from '../chain/job-state.js';
+import { afterWait, type JobOutcome, type JobState, nextMove, requestStop, type Stage } from '../chain/job-state.js';
 import { median } from '../chain/pacing.js';
 import type { StepProgress } from '../chain/step-state.js';
 import { call } from './calls.js';
@@ -49,7 +49,7 @@ export function fabricRefreshJob(input: JobInput): Promise<JobOutput> {
       if (move.do === 'stop') job = requestStop(job, move.cause, Date.now());
       else if (move.do === 'wait') {
         reportProgress(reporting, progressOf(job));
-        await wait(move.ms, move.why, () => cancelled() && !job.stop);
+        if (await wait(move.ms, move.why, () => cancelled() && !job.stop)) job = afterWait(job);
       } else job = await ask(move.do, job);
     }
   });

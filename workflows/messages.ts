@@ -1,4 +1,5 @@
 import { defineQuery, defineSignal } from '@temporalio/workflow';
+import type { JobOutcome } from '../chain/job-state.js';
 import type { RunReport } from '../chain/report.js';
 import type { StepEnding, StepProgress } from '../chain/step-state.js';
 
@@ -11,8 +12,8 @@ export type StepNews = { step: string } & ({ progress: StepProgress } | { ending
 export const newsSignal = defineSignal<[StepNews]>('mlvchainNews');
 
 /** From a workflow that found an id taken, to its holder, with its own workflow id. */
-export const joinSignal = defineSignal<[waiter: string]>('mlvchainJoin');
+export const joinSignal = defineSignal<[{ workflowId: string }]>('mlvchainJoin');
 /** From the holder, just before it lets the id go. */
-export const releasedSignal = defineSignal<[outcome: unknown]>('mlvchainReleased');
+export const releasedSignal = defineSignal<[{ outcome?: JobOutcome }]>('mlvchainReleased');
 /** From a parent, with its run id, to the child that holds an id for it. */
-export const stopSignal = defineSignal<[senderRunId: string]>('mlvchainStop');
+export const stopSignal = defineSignal<[{ runId: string }]>('mlvchainStop');

@@ -6,7 +6,7 @@ import { isPassing, type Job } from '../chain/job.js';
 import { backoffMs, pollDelayMs } from '../chain/pacing.js';
 import { cancelledStep, failedStep, type StepEnding, type StepState, succeededStep } from '../chain/step-state.js';
 import { call } from './calls.js';
-import { type Cancelled, wait } from './cancellation.js';
+import { type Cancelled, interruptible, wait } from './cancellation.js';
 import { persist } from './persistence.js';
 import { type Reporting, reportProgress } from './reporting.js';
 
@@ -18,7 +18,11 @@ interface Phase {
 
 // Fabric ends a sync itself after 15 minutes.
 const SYNC_LIMIT_MS = 3_600_000;
-const QUALITY_TIMEOUTS = { startToCloseTimeout: '30m', heartbeatTimeout: '30s' } as const;
+const QUALITY_TIMEOUTS = {
+  startToCloseTimeout: '30m',
+  heartbeatTimeout: '30s',
+  cancellationType: 'TRY_CANCEL',
+} as const;
 
 export async function afterRefresh(
   state: StepState,
@@ -29,7 +33,11 @@ export async function afterRefresh(
   const { step, timing } = state;
   if (!step.syncSqlEndpoint) return succeededStep(state);
   const phase = { state, reporting, cancelled };
-  await wait(state.notBefore - Date.now(), 'Fabric asked to wait', cancelled);
+  if (state.notBefore > Date.now()) {
+    const reason = `Fabric asked to wait ${formatDuration(state.notBefore - Date.now())}`;
+    reportProgress(reporting, { status: 'waiting', reason });
+    await wait(state.notBefore - Date.now(), reason, cancelled);
+  }
 
   let giveUpAt: number | undefined;
   for (let round = 1; ; round++) {
@@ -39,7 +47,7 @@ export async function afterRefresh(
 
     reportProgress(reporting, { status: 'running', reason: 'checking quality' });
     const answer = await patiently(phase, () =>
-      call('Check quality', QUALITY_TIMEOUTS, (a) => a.mlvchainCheckQuality(step, job)),
+      interruptible(cancelled, () => call('Check quality', QUALITY_TIMEOUTS, (a) => a.mlvchainCheckQuality(step, job))),
     );
     if (!answer) return cancelledStep(state);
     if (answer.kind !== 'ok')
@@ -74,7 +82,7 @@ async function syncEndpoint(phase: Phase): Promise<StepEnding | undefined> {
     const result = await syncOnce(phase);
     if (result === 'synced') return undefined;
     if (result === 'cancelled') return cancelledStep(state);
-    if (attempt >= policy.attempts || !isPassing(result, policy.retryOn)) {
+    if (attempt >= policy.attempts || !result.passing) {
       const message = `The views of ${describeItem(item)} are refreshed, but its SQL endpoint is not synced. ${result.message} Retrying the step repeats only the sync.`;
       return failedStep(state, { code: result.code, message, requestId: result.requestId });
     }
@@ -86,7 +94,7 @@ async function syncEndpoint(phase: Phase): Promise<StepEnding | undefined> {
   }
 }
 
-async function syncOnce(phase: Phase): Promise<'synced' | 'cancelled' | (Problem & { isRetriable?: boolean })> {
+async function syncOnce(phase: Phase): Promise<'synced' | 'cancelled' | (Problem & { passing?: boolean })> {
   const { step, timing } = phase.state;
   const usual = { startToCloseTimeout: timing.callMs };
   const limitMs = Math.min(step.policy.timeoutMs, SYNC_LIMIT_MS);
@@ -108,21 +116,25 @@ async function syncOnce(phase: Phase): Promise<'synced' | 'cancelled' | (Problem
   }
   if (!answer) return 'cancelled';
   if (answer.kind !== 'ok') return explainSetback('sync it', answer);
-  return answer.value.status === 'failed' ? answer.value.failure : 'synced';
+  if (answer.value.status !== 'failed') return 'synced';
+  return { ...answer.value.failure, passing: isPassing(answer.value.failure, step.policy.retryOn) };
 }
 
-function patiently<Value>(
+async function patiently<Value>(
   { state, reporting, cancelled }: Phase,
   ask: () => Promise<Answer<Value>>,
 ): Promise<Answer<Value> | undefined> {
   const { policy } = state.step;
-  return persist(ask, {
+  const answer = await persist(ask, {
     bounds: policy,
     throttledMs: policy.waitTimeoutMs,
     unansweredMs: policy.waitTimeoutMs,
-    // An operation, like a job, can be unknown for a moment after its 202.
-    refusals: 3,
+    // A token's service can be down, and an operation, like a job, can be unknown just after its 202.
+    refusedMs: ({ kind, status }) => (kind !== 'refused' || status === 404 ? state.timing.patienceMs : 0),
     cancelled,
     onWait: (reason) => reportProgress(reporting, { status: 'waiting', reason }),
   });
+  // Binds an operator's retry.
+  if (answer?.retryAfterMs && answer.kind !== 'paced') state.notBefore = Date.now() + answer.retryAfterMs;
+  return answer;
 }

@@ -59,7 +59,7 @@ async function readInput(input: unknown, as: 'chain' | 'lakehouse', tries = 2): 
     const unknown = error.cause instanceof ApplicationFailure && error.cause.type === 'NotFoundError';
     if (!unknown && !wasNeverPickedUp(error)) throw error;
     const message =
-      "No worker on this task queue ran mlvchain's activities. Add `plugins: [mlvchainPlugin()]` to the worker that has its workflows.";
+      "No worker on this task queue ran mlvchain's activities. Add `plugins: [mlvchainPlugin()]` to the worker that has its workflows, or see that it has a free slot.";
     throw ApplicationFailure.nonRetryable(message, FailureType.ActivitiesMissing);
   }
 }
@@ -73,7 +73,8 @@ function finder(run: Run, { chain, timing }: RunPlan): Find {
       bounds: { pollMinMs: timing.pickUpMs / 10, pollMaxMs: timing.callMs },
       throttledMs: Math.max(...waits),
       unansweredMs: Math.min(Math.max(...waits), timing.patienceMs),
-      refusals: 2,
+      // Someone may be watching, with no sign-in or the wrong one, so this gets only a second try.
+      refusedMs: ({ problem }) => (problem.code === 'CredentialTimeout' ? timing.patienceMs : 1),
       cancelled: run.cancelled,
       onWait: (reason) => run.show('waiting', reason),
     });
@@ -101,8 +102,7 @@ async function carryOver(run: Run, workflowId: string, names: string[]): Promise
   const selected = new Map(names.map((name) => [name, stepOf(run.state, name).report]));
   for (const name of stepsToCarry(run.state.graph, selected, earlier)) {
     const [step, report] = [stepOf(run.state, name), earlier.get(name)];
-    if (report && step.report.status === 'pending')
-      step.report = { ...report, carriedFrom: report.carriedFrom ?? workflowId };
+    if (report && step.report.status === 'pending') step.report = report;
   }
 }
 

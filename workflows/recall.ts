@@ -7,6 +7,7 @@ import type { Prepared } from './preparation.js';
 import type { Run } from './run.js';
 
 const BATCH = 50;
+const MAX_ROUNDS = 60;
 const MIN_PAUSE_MS = 30_000;
 
 /**
@@ -42,7 +43,8 @@ export async function recallDurations(run: Run, { plan, steps }: Prepared): Prom
   }
 
   async function readRest(firstWaitMs: number): Promise<void> {
-    for (let waitMs = firstWaitMs; waitMs > 0; waitMs = await readOn()) {
+    // Polls can take all of the budget for days, and the chain's history is finite.
+    for (let waitMs = firstWaitMs, round = 1; waitMs > 0 && round <= MAX_ROUNDS; waitMs = await readOn(), round++) {
       await wait(waitMs, 'until the request budget has room for more past durations', over);
       unknown = unknown.filter(isPending);
     }

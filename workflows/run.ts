@@ -16,8 +16,8 @@ const REDRAW_MS = 1000;
 const WEBHOOK_TIMEOUTS = {
   startToCloseTimeout: '10s',
   scheduleToCloseTimeout: '45s',
-  retry: { maximumAttempts: 3 },
-} as const;
+  retry: { maximumAttempts: 3, nonRetryableErrorTypes: ['NotFoundError'] },
+};
 
 /** One run of a chain, and how it shows itself: to queries, the UI and the webhook. */
 export class Run {

@@ -5,7 +5,7 @@ import {
   continueAsNew,
   workflowInfo,
 } from '@temporalio/workflow';
-import { type JobOutcome, newJob } from '../chain/job-state.js';
+import { newJob } from '../chain/job-state.js';
 import { describeProblem } from '../chain/report.js';
 import { jobWorkflowId } from '../chain/run-names.js';
 import {
@@ -72,7 +72,7 @@ async function runStep(from: StepState, reporting: Reporting, cancelled: Cancell
 /** Runs a job, unless another step has the item. */
 async function ownJob(state: StepState, reporting: Reporting, cancelled: Cancelled): Promise<AfterJob | undefined> {
   const workflowId = jobWorkflowId(workflowInfo().taskQueue, state.step.item.itemId);
-  const input = { job: newJob(state.step, state.timing, state), reporting, waiters: [] };
+  const input = { job: newJob(state.step, state.timing, state, Date.now()), reporting, waiters: [] };
   const summary = `${state.step.item.name}, attempt ${state.attempts + 1}`;
   const child = await tryChild<JobInput, JobOutput>('fabricRefreshJob', input, {
     workflowId,
@@ -89,7 +89,7 @@ async function ownJob(state: StepState, reporting: Reporting, cancelled: Cancell
   } catch (error) {
     if (!(error instanceof ChildWorkflowFailure)) throw error;
     const message = `Workflow ${workflowId} was ended from outside, so its job may still be running. Check in Fabric, then retry the step.`;
-    return { do: 'end', ending: failedStep(state, { code: 'JobWorkflowEnded', message }) };
+    return { do: 'end', ending: { ...failedStep(state, { code: 'JobWorkflowEnded', message }), unconfirmed: true } };
   }
 }
 
@@ -103,7 +103,7 @@ async function othersJob(state: StepState, reporting: Reporting, cancelled: Canc
     deadline: state.waitDeadline,
     until: () => cancelled() || workflowInfo().continueAsNewSuggested,
   });
-  if (release?.outcome) return afterOthersJob(state, release.outcome as JobOutcome, moment());
+  if (release?.outcome) return afterOthersJob(state, release.outcome, moment());
   if (Date.now() >= state.waitDeadline && !cancelled()) return { do: 'end', ending: waitedTooLong(state, why) };
   return { do: 'again', state, waitMs: 0, why };
 }

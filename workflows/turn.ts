@@ -5,16 +5,20 @@ import { orStopped, tryChild } from './children.js';
 import { acceptWaiters, awaitRelease } from './holding.js';
 import type { Run } from './run.js';
 
+interface TurnInput {
+  waiters: string[];
+}
+
 const MAX_RECHECK_MS = 30 * 60_000;
 
 /** Internal. Stands for one run's turn at a chain and target, however that run was started, until it is stopped. */
-export function fabricRefreshTurn(waiters: string[]): Promise<void> {
+export function fabricRefreshTurn({ waiters }: TurnInput): Promise<void> {
   return shielded(async (cancelRequested) => {
     const cancelled = orStopped(cancelRequested);
     const holder = acceptWaiters(waiters);
     await condition(() => cancelled() || workflowInfo().continueAsNewSuggested);
-    if (!cancelled()) await continueAsNew<typeof fabricRefreshTurn>(waiters);
-    await holder.release(null);
+    if (!cancelled()) await continueAsNew<typeof fabricRefreshTurn>({ waiters });
+    await holder.release();
   });
 }
 
@@ -25,12 +29,16 @@ export async function takeTurn(run: Run, overlap: 'wait' | 'skip'): Promise<(() 
   let done = false;
   while (!run.cancelled()) {
     const summary = '(keeps other runs of this chain out)';
-    const turn = await tryChild<string[], void>('fabricRefreshTurn', [], {
-      workflowId,
-      summary,
-      contested: true,
-      stopWhen: () => done,
-    });
+    const turn = await tryChild<TurnInput, void>(
+      'fabricRefreshTurn',
+      { waiters: [] },
+      {
+        workflowId,
+        summary,
+        contested: true,
+        stopWhen: () => done,
+      },
+    );
     if (turn) {
       return () => {
         done = true;

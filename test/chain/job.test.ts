@@ -54,6 +54,57 @@ describe('over hours, on a virtual clock', () => {
     expect(playJob({ poll, cancel: () => setback('refused', 400) }).outcome.result).toBe('completed');
   });
 
+  test("a job that failed while the worker was down past the timeout keeps Fabric's failure", () => {
+    const poll = (now, clock) => {
+      clock.now = Math.max(now, 30 * HOUR);
+      return now < HOUR ? shows('InProgress') : ok({ id: 'job', status: 'Failed', failure: { code: 'Broken' } });
+    };
+    const { outcome } = playJob({ poll, cancel: () => setback('refused', 400) });
+    expect(outcome).toMatchObject({ result: 'failed', job: { failure: { code: 'Broken' } } });
+  });
+
+  test('a broken cancel route does not hide the end of the job, nor a broken poll route hold the cancel back', () => {
+    const broken = () => setback('unavailable', 500);
+    const poll = (now) => shows(now > HOUR + 20_000 ? 'Completed' : 'InProgress');
+    const completes = playJob({ poll, cancel: broken }, { cancelAt: HOUR });
+    expect(completes.outcome.result).toBe('completed');
+    expect(completes.endedAt).toBeLessThan(HOUR + MINUTE);
+    const { calls } = playJob(
+      { poll: broken, cancel: (now) => (now > HOUR ? ok(null) : broken()) },
+      { cancelAt: HOUR },
+    );
+    expect(calls.filter(({ stage }) => stage === 'cancel').map(({ answer }) => answer.kind)).toEqual([
+      'unavailable',
+      'ok',
+    ]);
+  });
+
+  test("a cancel that meets an early 404 is sent again without waiting for the 202's hint", () => {
+    const cancel = (now) => (now < 2000 ? setback('refused', 404) : ok(null));
+    const { calls } = playJob({ cancel, poll: () => shows('Cancelled') }, { cancelAt: 1 });
+    expect(calls.slice(2).map(({ stage, at }) => [stage, at < MINUTE])).toEqual([
+      ['cancel', true],
+      ['cancel', true],
+      ['poll', false],
+    ]);
+  });
+
+  test('a cancelled notebook is never taken for a dropped one', () => {
+    const explain = () => ok({ jobs: [{ id: 'theirs', status: 'InProgress' }] });
+    const fabric = { poll: () => shows('Cancelled'), explain };
+    expect(playJob(fabric, { kind: 'notebook', policy: { attempts: 1 } }).outcome.result).toBe('cancelledByPerson');
+    expect(playJob(fabric).outcome.result).toBe('dropped');
+  });
+
+  test('a timeout does not hurry the search for a lost start', () => {
+    const fabric = { start: () => setback('unavailable', 502), search: () => ok({ jobs: [] }) };
+    expect(
+      playJob(fabric, { policy: { timeoutMs: 1000 } })
+        .calls.slice(2)
+        .map(({ at }) => at),
+    ).toEqual([30_000, 45_000]);
+  });
+
   test('a cancel that Fabric never acts on is reported as unconfirmed', () => {
     const played = playJob({ poll: () => shows('InProgress') }, { cancelAt: HOUR });
     expect(played.outcome).toMatchObject({
@@ -145,6 +196,7 @@ describe('over hours, on a virtual clock', () => {
         const leftRunning =
           outcome.job && !['Completed', 'Failed', 'Cancelled', 'Deduped'].includes(outcome.job.status);
         if (leftRunning) expect(outcome.note ?? outcome.problem.message).toContain('Unconfirmed');
+        expect(Boolean(outcome.unconfirmed)).toBe(/Unconfirmed/.test(outcome.note ?? outcome.problem?.message));
       },
     );
     fc.assert(property, { seed: 3, numRuns: 1000 });

@@ -152,6 +152,15 @@ test('a step cannot be skipped past a blocked one, which a later repair would ru
   });
 });
 
+test('skipping a blocked step does not accept the failure of a step that was still running', () => {
+  const run = runOf({ a: {}, x: {}, b: { dependsOn: ['a', 'x'] }, c: { dependsOn: 'b' } });
+  markStarted(run, 'x', 1);
+  markEnded(run, 'a', endingAs('failed'), 2);
+  rule(run, 'skipStep', 'b').apply(3);
+  markEnded(run, 'x', endingAs('failed'), 4);
+  expect(stepReports(run, true).c.status).toBe('blocked');
+});
+
 test('a report of 1,000 failed steps fits half of a payload', () => {
   const run = runOf(Object.fromEntries(Array.from({ length: 1000 }, (_, n) => [`step-${n}`, {}])));
   const error = { code: 'X', message: `${'Fabric said much. '.repeat(500)}Do this.`, requestId: crypto.randomUUID() };

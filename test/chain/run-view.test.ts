@@ -123,7 +123,9 @@ test('the steps in view are those that need attention, in the order of the chain
 });
 
 test("a carried step names its run, and not that run's attempts", () => {
-  expect(stepNote(step('succeeded', { attempts: 3, carriedFrom: 'monday' }))).toBe('carried over from monday');
+  expect(stepNote(step('succeeded', { attempts: 3, carriedFrom: { workflowId: 'monday', runId: '1' } }))).toBe(
+    'carried over from monday',
+  );
 });
 
 test('notes join as one phrase', () => {

@@ -42,8 +42,8 @@ describe('jobs', () => {
     await fabric.jobs.runNotebook(refOf('ingest'), { parameters });
     await fabric.jobs.runPipeline(refOf('land'), { parameters });
     await fabric.jobs.runPipeline(refOf('land'));
-    const [notebook, pipeline, bare] = emulator.jobs;
-    expect(notebook?.parameters?.map(({ type }) => type)).toEqual(['Text', 'Integer', 'Number', 'Boolean']);
+    const [, pipeline, bare] = emulator.jobs;
+    expect(emulator.calls[0].body.parameters.map(({ type }) => type)).toEqual(['Text', 'Integer', 'Number', 'Boolean']);
     expect(pipeline?.executionData).toEqual({ parameters });
     expect(bare?.executionData).toBeUndefined();
   });

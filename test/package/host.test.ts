@@ -94,7 +94,7 @@ describe('under a payload codec', () => {
     expect(reportOf(await first.result().catch((error) => error)).status).toBe('failed');
     const second = await begin('fabricRefreshChain', [{ chain: sales, rerunFrom: first.workflowId }]);
     expect((await second.result()).steps).toMatchObject({
-      a: { carriedFrom: first.workflowId },
+      a: { carriedFrom: { workflowId: first.workflowId } },
       b: { status: 'succeeded' },
     });
 

@@ -1,6 +1,6 @@
 import { timingFor } from '../../chain/answer.js';
 import { afterCancel, afterExplain, afterLook, afterPoll, afterSearch, afterStart } from '../../chain/job-answers.js';
-import { newJob, nextMove, requestStop } from '../../chain/job-state.js';
+import { afterWait, newJob, nextMove, requestStop } from '../../chain/job-state.js';
 
 export const POLICY = {
   timeoutMs: 86_400_000,
@@ -36,9 +36,9 @@ export function pastJobs(durationsMs) {
  * Plays the job's decisions on a virtual clock that begins at 0. `fabric` answers each stage's call, given the time,
  * and may move the clock on by setting `clock.now`.
  */
-export function playJob(fabric, { policy = {}, cancelAt = Number.POSITIVE_INFINITY } = {}) {
+export function playJob(fabric, { kind = 'lakehouse', policy = {}, cancelAt = Number.POSITIVE_INFINITY } = {}) {
   const step = {
-    item: { kind: 'lakehouse', workspaceId: 'w', itemId: 'i', name: 'lh' },
+    item: { kind, workspaceId: 'w', itemId: 'i', name: 'lh' },
     scope: {},
     policy: { ...POLICY, ...policy },
   };
@@ -48,7 +48,7 @@ export function playJob(fabric, { policy = {}, cancelAt = Number.POSITIVE_INFINI
     cancel: () => ok(null, 60_000),
     ...fabric,
   };
-  let state = newJob(step, timingFor(20_000), { waitDeadline: step.policy.waitTimeoutMs, notBefore: 0 });
+  let state = newJob(step, timingFor(20_000), { waitDeadline: step.policy.waitTimeoutMs, notBefore: 0 }, 0);
   const clock = { now: 0 };
   const calls = [];
   while (calls.length < 100_000) {
@@ -56,9 +56,11 @@ export function playJob(fabric, { policy = {}, cancelAt = Number.POSITIVE_INFINI
     const move = nextMove(state, clock.now);
     if (move.do === 'finish') return { outcome: move.outcome, calls, endedAt: clock.now };
     if (move.do === 'stop') state = requestStop(state, move.cause, clock.now);
-    else if (move.do === 'wait')
-      clock.now = Math.min(clock.now + move.ms, state.stop ? Number.POSITIVE_INFINITY : cancelAt);
-    else {
+    else if (move.do === 'wait') {
+      const cutShort = !state.stop && cancelAt < clock.now + move.ms;
+      clock.now = cutShort ? cancelAt : clock.now + move.ms;
+      if (!cutShort) state = afterWait(state);
+    } else {
       const askedAt = clock.now;
       const answer = answers[move.do](askedAt, clock);
       calls.push({ stage: move.do, at: askedAt, answer });

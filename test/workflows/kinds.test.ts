@@ -142,13 +142,14 @@ describe.concurrent('a SQL endpoint sync', () => {
     });
   }
 
-  test('rides out throttling, a lost reply and a passing failure, without another refresh', async ({
+  test('rides out throttling, an early 404, a lost reply and a passing failure, without another refresh', async ({
     world,
     expect,
   }) => {
     const { fabric, run } = await world({ emulator });
     fabric.item('a').scriptSync({ fail: { errorCode: 'Hiccup', isRetriable: true } });
     fabric.fault({ on: 'syncSqlEndpoint', drop: true });
+    fabric.fault({ on: 'getOperation', times: 4, reply: { status: 404 } });
     fabric.fault({ on: 'getOperation', reply: { status: 429, headers: { 'Retry-After': 1 } } });
     expect((await run(chainOf({ a: { syncSqlEndpoint: true } }))).status).toBe('succeeded');
     expect(callsTo(fabric, 'syncSqlEndpoint')).toHaveLength(3);

@@ -82,6 +82,23 @@ describe.concurrent('Retry-After', () => {
     expect((await other.ended()).status).toBe('cancelled');
   });
 
+  for (const operation of ['startJob', 'syncSqlEndpoint']) {
+    test(`that ended a step still binds an operator's retry, on a new worker: ${operation}`, async ({
+      world,
+      expect,
+    }) => {
+      const { fabric, start, worker, addWorker } = await world();
+      fabric.fault({ on: operation, reply: throttled(3600) });
+      const run = await start(chainOf({ a: { waitTimeout: '3s', syncSqlEndpoint: true } }, { onFailure: 'hold' }));
+      await run.until(({ status }) => status === 'holding');
+      await worker.stop();
+      await addWorker();
+      await run.retryStep('a');
+      await run.until(({ steps }) => (steps.a.reason ?? steps.a.error?.message)?.includes('Fabric asked to wait'));
+      expect(fabric.calls.at(-1).status).toBe(429);
+    });
+  }
+
   test('that outlasts waitTimeout fails the step, and says what to change', async ({ world, expect }) => {
     const { fabric, run } = await world();
     fabric.fault({ on: 'startJob', reply: throttled(3600) });

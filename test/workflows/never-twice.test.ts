@@ -107,6 +107,7 @@ describe.concurrent('a start with no clear reply', () => {
     await run.cancel();
     const { steps } = await run.ended();
     expect(steps.a.reason).toContain(`Unconfirmed: a start had no reply, and ${a.jobs[1].id} may be ours`);
+    expect(steps.a.unconfirmed).toBe(true);
     expect(callsTo(a, 'cancelJob')).toEqual([]);
   });
 

@@ -24,14 +24,21 @@ describe.concurrent('part of a chain', () => {
   });
 
   test('with rerunFrom redoes what failed or was edited, and all below it', async ({ world, expect }) => {
-    const { fabric, run, taskQueue: id } = await world();
+    const { fabric, start, run, taskQueue: id } = await world();
     fabric.item('b').script(BROKEN);
-    await run(chainOf(line), { id });
+    const first = await start(chainOf(line), { id });
+    await first.ended();
+    // A rerun that is refused must not hide the run before it.
+    await run({ chain: chainOf({ ...line, typo: {} }), rerunFrom: id }, { id });
 
     // Under the same id, as the command line does it. A longer timeout is no edit to a step's work.
     const second = await run({ chain: chainOf(line, { defaults: { timeout: '48h' } }), rerunFrom: id }, { id });
     expect(second.status).toBe('succeeded');
-    expect(second.steps.a).toMatchObject({ status: 'succeeded', carriedFrom: id, jobId: fabric.item('a').jobs[0].id });
+    expect(second.steps.a).toMatchObject({
+      status: 'succeeded',
+      carriedFrom: { workflowId: id, runId: first.handle.firstExecutionRunId },
+      jobId: fabric.item('a').jobs[0].id,
+    });
     expect(second.steps.b.carriedFrom).toBeUndefined();
     expect(jobCounts(fabric)).toEqual([1, 2, 1, 1]);
 

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { describe } from 'vitest';
 import { loadChainFile } from '../../chain-file/chain-file.js';
 import { tenantFor } from '../../cli/emulated-tenant.js';
@@ -86,6 +87,22 @@ describe.concurrent('a gate', () => {
     expect((await run(input(0.1))).steps.silver.error.message).toMatch(
       /\(trip_id\) of dbo.silver_trips has 1 duplicate value in 2 rows/,
     );
+  });
+
+  test('does not make a cancel wait for a slow query', async ({ world, expect }) => {
+    let reading = false;
+    const sql = ({ signal }) => {
+      reading = true;
+      return once(signal, 'abort').then(() => Promise.reject(signal.reason));
+    };
+    const { fabric, start, input } = await taxi(world, [CLEAN], { sql });
+    const run = await start(input(0.1));
+    await fabric.waitFor(() => reading);
+    await run.cancel();
+    expect((await run.ended()).steps.silver).toMatchObject({
+      status: 'cancelled',
+      reason: expect.stringContaining('had completed'),
+    });
   });
 
   test('fails on metrics that cannot be read, and a retry reads again without a refresh', async ({ world, expect }) => {

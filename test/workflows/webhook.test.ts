@@ -50,6 +50,22 @@ describe.concurrent('the webhook', () => {
     expect(received[5].text).toMatch(/^unknown failed: This worker has no named chains/);
   });
 
+  test('hears of a job that may still run, even from a run that succeeds', async ({
+    world,
+    expect,
+    onTestFinished,
+  }) => {
+    const { received, webhookUrl } = await webhook(onTestFinished);
+    const { fabric, client, taskQueue, start, jobOn } = await world({ activities: { webhookUrl } });
+    fabric.item('a').script(FOREVER);
+    const run = await start(chainOf({ a: {} }, { onFailure: 'hold' }));
+    await client.workflow.getHandle(`mlvchain-job/${taskQueue}/${(await jobOn('a')).itemId}`).terminate();
+    await fabric.waitFor(() => received.length === 1);
+    await run.skipStep('a');
+    await run.result();
+    expect(received[1]).toMatchObject({ event: 'unconfirmed', steps: { a: { unconfirmed: true } } });
+  });
+
   test('changes no outcome when it is dead, and its URL stays out of history', async ({
     world,
     expect,
