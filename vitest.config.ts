@@ -4,7 +4,8 @@ const temporal = { globalSetup: 'test/support/temporal-server.ts', testTimeout: 
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than two cores can keep busy, since some tests mostly wait for Temporal's timeouts.
+    maxWorkers: 3,
     projects: [
       {
         test: {

@@ -24,6 +24,8 @@ export interface RunPlan {
   full: boolean;
   dryRun: boolean;
   timing: Timing;
+  /** It is part of children's ids, and the SDK's replayer tells a workflow a made-up one. */
+  taskQueue: string;
 }
 
 export interface PlanningActivities {
@@ -87,7 +89,8 @@ async function readInput(input: unknown, options: PlanningOptions): Promise<RunP
   const names = selectSteps(graphOf(chain.steps), request.select, request.exclude);
   const steps = Object.entries(chain.steps).filter(([name]) => names.has(name));
   const selected = Object.fromEntries(steps.map(([name, step]) => [name, fingerprint(step, full)]));
-  return { chain, target, selected, rerunFrom, full, dryRun, timing: timingFor(options.requestTimeoutMs) };
+  const timing = timingFor(options.requestTimeoutMs);
+  return { chain, target, selected, rerunFrom, full, dryRun, timing, taskQueue: activityInfo().taskQueue };
 }
 
 // Leaves out what cannot change a step's result, so that raising a timeout does not redo the steps that succeeded.

@@ -6,6 +6,7 @@ import { type JobOutcome, waitTimeoutProblem } from './job-state.js';
 import { backoffMs } from './pacing.js';
 import type { StepReport } from './report.js';
 import { type ResolvedStep, scopeKey } from './resolved-step.js';
+import { jobWorkflowId } from './run-names.js';
 
 const MAX_BACKOFF_MS = 30 * 60_000;
 
@@ -17,6 +18,8 @@ export interface Refreshed extends Pick<StepReport, 'adopted' | 'shared'> {
 export interface StepState {
   step: ResolvedStep;
   timing: Timing;
+  /** The workflow id that whoever has a job on the item must hold. */
+  jobOwnerId: string;
   /** A job counts only if it was started after this. */
   readyAt: number;
   waitDeadline: number;
@@ -53,13 +56,14 @@ export type AfterJob =
 
 export function newStep(
   step: ResolvedStep,
-  timing: Timing,
+  { timing, taskQueue }: { timing: Timing; taskQueue: string },
   readyAt: number,
   now: number,
   { refreshed, notBefore = 0 }: Pick<StepEnding, 'refreshed' | 'notBefore'>,
 ): StepState {
   const waitDeadline = now + step.policy.waitTimeoutMs;
-  return { step, timing, readyAt, waitDeadline, notBefore, attempts: 0, misses: 0, refreshed };
+  const jobOwnerId = jobWorkflowId(taskQueue, step.item.itemId);
+  return { step, timing, jobOwnerId, readyAt, waitDeadline, notBefore, attempts: 0, misses: 0, refreshed };
 }
 
 export function afterOwnJob(state: StepState, outcome: JobOutcome, at: Moment): AfterJob {

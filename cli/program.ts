@@ -1,37 +1,49 @@
 // Declaring a command loads nothing heavy: each imports what it needs when it runs.
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { applyCommand } from './apply.js';
-import { demoCommand } from './demo.js';
-import { doctorCommand } from './doctor.js';
-import { emulatorCommand } from './emulator.js';
-import { fabricCommand } from './fabric/index.js';
-import { lineageCommand } from './lineage.js';
-import { lintCommand } from './lint.js';
-import { planCommand } from './plan.js';
-import { qualityCommand } from './quality.js';
-import { runCommand } from './run.js';
-import { runsCommand } from './runs.js';
-import { statusCommand } from './status.js';
-import { steeringCommands } from './steer.js';
-import { validateCommand } from './validate.js';
-import { workerCommand } from './worker.js';
 
-export function createProgram(): Command {
+const GROUPS: Record<string, Record<string, () => Promise<Command | Command[]>>> = {
+  'Try it:': {
+    demo: async () => (await import('./demo.js')).demoCommand(),
+    emulator: async () => (await import('./emulator.js')).emulatorCommand(),
+  },
+  'Write chains:': {
+    validate: async () => (await import('./validate.js')).validateCommand(),
+    plan: async () => (await import('./plan.js')).planCommand(),
+    lineage: async () => (await import('./lineage.js')).lineageCommand(),
+    lint: async () => (await import('./lint.js')).lintCommand(),
+    doctor: async () => (await import('./doctor.js')).doctorCommand(),
+  },
+  'Run them:': {
+    run: async () => (await import('./run.js')).runCommand(),
+    worker: async () => (await import('./worker.js')).workerCommand(),
+    apply: async () => (await import('./apply.js')).applyCommand(),
+  },
+  'Operate:': {
+    runs: async () => (await import('./runs.js')).runsCommand(),
+    status: async () => (await import('./status.js')).statusCommand(),
+    steer: async () => (await import('./steer.js')).steeringCommands(),
+  },
+  'Ask Fabric:': {
+    quality: async () => (await import('./quality.js')).qualityCommand(),
+    fabric: async () => (await import('./fabric/index.js')).fabricCommand(),
+  },
+};
+
+/** If `wanted` has a file of its own, only that is loaded. */
+export async function createProgram(wanted = ''): Promise<Command> {
   const { version } = createRequire(import.meta.url)('mlvchain/package.json') as { version: string };
   const program = new Command('mlvchain')
     .description('Refresh materialized lake views across Fabric lakehouses, in dependency order.')
     .version(version);
-  const groups = {
-    'Try it:': [demoCommand(), emulatorCommand()],
-    'Write chains:': [validateCommand(), planCommand(), lineageCommand(), lintCommand(), doctorCommand()],
-    'Run them:': [runCommand(), workerCommand(), applyCommand()],
-    'Operate:': [runsCommand(), statusCommand(), ...steeringCommands()],
-    'Ask Fabric:': [qualityCommand(), fabricCommand()],
-  };
-  for (const [heading, commands] of Object.entries(groups)) {
-    for (const command of commands) program.addCommand(command.helpGroup(heading));
-  }
+  const all = Object.entries(GROUPS).flatMap(([heading, files]) =>
+    Object.entries(files).map(([name, load]) => ({ heading, name, load })),
+  );
+  const own = all.filter(({ name }) => name === wanted);
+  const loading = (own.length > 0 ? own : all).map(async ({ heading, load }) =>
+    [await load()].flat().map((command) => command.helpGroup(heading)),
+  );
+  for (const command of (await Promise.all(loading)).flat()) program.addCommand(command);
   program.commandsGroup('Help:');
   configure(program);
   return program;

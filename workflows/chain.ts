@@ -44,7 +44,7 @@ async function carryOut(run: Run, prepared: Prepared): Promise<RunReport> {
   if (dryRun) return withoutSteps(run, 'succeeded', 'This is a dry run.');
   if (chain.warnAfter) void warnIfSlow(run, durationMs(chain.warnAfter));
 
-  const giveTurnUp = chain.overlap === 'allow' ? async () => {} : await takeTurn(run, chain.overlap);
+  const giveTurnUp = chain.overlap === 'allow' ? async () => {} : await takeTurn(run, prepared.plan);
   if (!giveTurnUp && !run.cancelled()) return withoutSteps(run, 'skipped', 'Another run of this chain was open.');
   await recallDurations(run, prepared);
   await runSteps(run, prepared);

@@ -7,7 +7,6 @@ import {
 } from '@temporalio/workflow';
 import { newJob } from '../chain/job-state.js';
 import { describeProblem } from '../chain/report.js';
-import { jobWorkflowId } from '../chain/run-names.js';
 import {
   type AfterJob,
   afterOthersJob,
@@ -71,7 +70,7 @@ async function runStep(from: StepState, reporting: Reporting, cancelled: Cancell
 
 /** Runs a job, unless another step has the item. */
 async function ownJob(state: StepState, reporting: Reporting, cancelled: Cancelled): Promise<AfterJob | undefined> {
-  const workflowId = jobWorkflowId(workflowInfo().taskQueue, state.step.item.itemId);
+  const workflowId = state.jobOwnerId;
   const input = { job: newJob(state.step, state.timing, state, Date.now()), reporting, waiters: [] };
   const summary = `${state.step.item.name}, attempt ${state.attempts + 1}`;
   const child = await tryChild<JobInput, JobOutput>('fabricRefreshJob', input, {
@@ -97,7 +96,7 @@ async function ownJob(state: StepState, reporting: Reporting, cancelled: Cancell
 async function othersJob(state: StepState, reporting: Reporting, cancelled: Cancelled): Promise<AfterJob> {
   const why = "another step's job is on the item";
   reportProgress(reporting, { status: 'waiting', reason: why });
-  const release = await awaitRelease(jobWorkflowId(workflowInfo().taskQueue, state.step.item.itemId), {
+  const release = await awaitRelease(state.jobOwnerId, {
     why,
     maxRecheckMs: MAX_RECHECK_MS,
     deadline: state.waitDeadline,

@@ -72,7 +72,7 @@ async function runStep(
   const step = steps.get(name);
   if (!step) throw new Error(`Step "${name}" was not resolved.`);
   const input: StepInput = {
-    state: newStep(step, plan.timing, readyAt, Date.now(), own),
+    state: newStep(step, plan, readyAt, Date.now(), own),
     reporting: {
       chain: { workflowId, runId },
       step: name,

@@ -1,4 +1,5 @@
 import { condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import type { RunPlan } from '../activities/planning.js';
 import { turnWorkflowId } from '../chain/run-names.js';
 import { shielded } from './cancellation.js';
 import { orStopped, tryChild } from './children.js';
@@ -23,8 +24,11 @@ export function fabricRefreshTurn({ waiters }: TurnInput): Promise<void> {
 }
 
 /** Resolves with the way to give the turn up, or with undefined if the run is to be skipped or was cancelled. */
-export async function takeTurn(run: Run, overlap: 'wait' | 'skip'): Promise<(() => Promise<unknown>) | undefined> {
-  const workflowId = turnWorkflowId(workflowInfo().taskQueue, run.chain, run.target);
+export async function takeTurn(
+  run: Run,
+  { chain, target, taskQueue }: RunPlan,
+): Promise<(() => Promise<unknown>) | undefined> {
+  const workflowId = turnWorkflowId(taskQueue, chain.name, target);
   const why = 'another run of this chain is open';
   let done = false;
   while (!run.cancelled()) {
@@ -45,7 +49,7 @@ export async function takeTurn(run: Run, overlap: 'wait' | 'skip'): Promise<(() 
         return Promise.allSettled([turn.result]);
       };
     }
-    if (overlap === 'skip') break;
+    if (chain.overlap === 'skip') break;
     run.show('waiting', why);
     await awaitRelease(workflowId, { why, maxRecheckMs: MAX_RECHECK_MS, until: run.cancelled });
   }

@@ -36,9 +36,9 @@ test.each([
   expect(stderr).not.toMatch(/node_modules\/(@temporalio|@azure|undici|tedious)/);
 });
 
-test('every line of every help text is in sentence case', () => {
+test('every line of every help text is in sentence case', async () => {
   const all = (command) => [command, ...command.commands.flatMap(all)];
-  for (const command of all(createProgram())) {
+  for (const command of all(await createProgram())) {
     const [, description, ...sections] = command.helpInformation().split('\n\n');
     expect(description).toMatch(/^[A-Z]/);
     expect(sections.join('\n')).not.toMatch(/^ {2}\S.*? {2}[a-z]/m);

@@ -9,6 +9,8 @@ import { writeBundle } from './bundle.js';
 
 export default async function setup({ provide }) {
   const folder = await mkdtemp(join(tmpdir(), 'mlvchain-test-'));
+  // Temporal's server spends a fifth of its time collecting garbage, and tests have memory to spare.
+  process.env.GOGC ??= '400';
   const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
   provide('bundlePath', await writeBundle(folder));
   const server = await startDevServer({ binary, port: await getPort(), logFile: join(folder, 'temporal.log') });

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { test as base, inject } from 'vitest';
@@ -9,7 +10,7 @@ import { reportOf } from '../../index.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR', () => {}), telemetryOptions: { logging: { forward: {} } } });
 
-export const QUICK = { poll: { min: '50ms', max: '200ms' }, retry: { backoff: '50ms' } };
+export const QUICK = { poll: { min: '50ms', max: '500ms' }, retry: { backoff: '50ms' } };
 export const FOREVER = { durationMs: Number.POSITIVE_INFINITY };
 
 /** A chain in the workspace "Sales" in which each step refreshes the lakehouse of its own name, unless it says otherwise. */
@@ -100,8 +101,8 @@ export async function openWorld({
       until: (holds) =>
         fabric.waitFor(async () => {
           const report = await run.status();
-          await new Promise((resolve) => setTimeout(resolve, 150));
-          return holds(report) && report;
+          // Each query costs a workflow task, so they are spaced out.
+          return holds(report) ? report : sleep(250);
         }),
     });
   }

@@ -1,0 +1,54 @@
+// What a release offers must keep working. A snapshot here may gain lines, and never lose one.
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createProgram } from '../../cli/program.js';
+import { SETTING_NAMES } from '../../worker/settings.js';
+
+const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+const snapshot = (lines, name) => expect(`${lines.join('\n')}\n`).toMatchFileSnapshot(`contract/${name}.txt`);
+
+/** Read from the declarations, so that types count as well as values. */
+function exportedBy(file) {
+  const text = readFileSync(file.replace(/\.js$/, '.d.ts'), 'utf8');
+  return [
+    ...[...text.matchAll(/^export (?:type )?\{([^}]*)\}/gm)].flatMap(
+      ([, names]) => names.match(/\w+(?=\s*(,|$))/g) ?? [],
+    ),
+    ...[...text.matchAll(/^export (?:declare )?(?:function|class|const|interface|type) (\w+)/gm)].map(
+      ([, name]) => name,
+    ),
+    ...[...text.matchAll(/^export \* from '(.*)'/gm)].flatMap(([, path]) => exportedBy(join(dirname(file), path))),
+  ];
+}
+
+function usageOf(command, path) {
+  const args = command.registeredArguments.map(
+    (arg) => (arg.required ? ` <${arg.name()}>` : ` [${arg.name()}]`) + (arg.variadic ? '...' : ''),
+  );
+  return [
+    path + args.join(''),
+    ...command.options.map(({ flags }) => `${path} ${flags}`),
+    ...command.commands.flatMap((below) => usageOf(below, `${path} ${below.name()}`)),
+  ];
+}
+
+test('exports', async () => {
+  const entries = Object.entries(exports).filter(([, file]) => file.endsWith('.js'));
+  await snapshot(
+    entries.flatMap(([entry, file]) =>
+      exportedBy(file)
+        .sort()
+        .map((name) => `mlvchain${entry.slice(1)} ${name}`),
+    ),
+    'exports',
+  );
+});
+
+test('commands and flags', async () => snapshot(usageOf(await createProgram(), 'mlvchain').sort(), 'commands'));
+
+test('settings', () => snapshot(SETTING_NAMES.toSorted(), 'settings'));
+
+test.each(['chain', 'run-input', 'report'])('the JSON Schema of a %s', (name) =>
+  snapshot([JSON.stringify(JSON.parse(readFileSync(`schemas/${name}.json`, 'utf8')), null, 1)], `${name}-schema`),
+);

@@ -1,0 +1,167 @@
+// `npm run record` plays each scenario that has no file in histories/ yet, and stores every history that it made.
+import { existsSync } from 'node:fs';
+import { startImpatientServer } from '../support/impatient-server.js';
+import { sqlLakehouse } from '../support/sql-lakehouse.js';
+import { chainOf, FOREVER, QUICK, test, throttled } from '../support/world.js';
+import { writeHistories } from './stored-history.js';
+
+const Sales = {
+  lakehouses: ['a', { name: 'b', definitions: ['part'] }, 'c', 'd'],
+  notebooks: ['load'],
+  pipelines: ['copy'],
+  semanticModels: ['model'],
+};
+const BROKEN = { fail: { errorCode: 'MLV_SELECTED_NOT_FOUND' } };
+const waiting = ({ status, steps }) => status === 'waiting' || steps.a?.status === 'waiting';
+
+async function share({ fabric, start, jobOn }, meanwhile = async () => {}) {
+  fabric.item('a').script(FOREVER);
+  const theirs = fabric.item('a').startJob(FOREVER);
+  const runs = [];
+  for (const _ of ['holder', 'waiter']) {
+    runs.push(await start(chainOf({ a: {} }, { overlap: 'allow' })));
+    await runs.at(-1).until(waiting);
+  }
+  theirs.finish();
+  const job = await jobOn('a');
+  await meanwhile();
+  job.finish();
+  return (await Promise.all(runs.map((run) => run.ended()))).at(-1);
+}
+
+/** Each scenario resolves with a report, which must have the status beside it. */
+const SCENARIOS = {
+  success: [
+    'succeeded',
+    ({ run }) => run(chainOf({ a: {}, b: { dependsOn: 'a', definition: 'part' }, c: {} }, { concurrency: 1 })),
+  ],
+  lakehouse: [
+    'succeeded',
+    ({ run }) => run({ workspace: 'Sales', lakehouse: 'a', ...QUICK }, { type: 'fabricRefreshLakehouse' }),
+  ],
+  kinds: [
+    'succeeded',
+    ({ run }) =>
+      run(
+        chainOf({
+          load: { notebook: 'load', parameters: { day: 1 } },
+          copy: { pipeline: 'copy' },
+          a: { views: 'v', syncSqlEndpoint: true, dependsOn: ['load', 'copy'] },
+          model: { semanticModel: 'model', dependsOn: 'a' },
+        }),
+      ),
+  ],
+  retry: [
+    'succeeded',
+    ({ fabric, run }) => {
+      fabric.item('a').script({ fail: { errorCode: 'MLV_ARTIFACT_NOT_FOUND' } });
+      fabric.fault({ on: 'listWorkspaces', reply: throttled(1) });
+      fabric.fault({ on: 'getJob', reply: throttled(1) });
+      fabric.fault({ on: 'startJob', item: 'b', after: true, drop: true });
+      fabric.fault({ on: 'startJob', item: 'c', run: () => fabric.item('c').startJob({ durationMs: 500 }) });
+      return run(chainOf({ a: {}, b: {}, c: {} }));
+    },
+  ],
+  'failure-and-rerun': [
+    'degraded',
+    async ({ fabric, run }) => {
+      fabric.item('b').script(BROKEN);
+      fabric.item('d').always(FOREVER);
+      const chain = chainOf(
+        { a: {}, b: { dependsOn: 'a' }, c: { dependsOn: 'b' }, d: { timeout: '300ms', optional: true } },
+        { warnAfter: '100ms' },
+      );
+      await run(chain, { id: 'first' });
+      return run({ chain, rerunFrom: 'first' });
+    },
+  ],
+  refused: [
+    'failed',
+    async ({ run }) => {
+      await run({ chain: chainOf({ a: {} }), dryRun: true });
+      return run(chainOf({ nowhere: {} }));
+    },
+  ],
+  overlap: [
+    'succeeded',
+    async ({ fabric, start, run, jobOn }) => {
+      fabric.item('a').script(FOREVER);
+      await start(chainOf({ a: {} }));
+      const job = await jobOn('a');
+      await run(chainOf({ a: {} }, { overlap: 'skip' }));
+      const second = await start(chainOf({ a: {} }));
+      await second.until(waiting);
+      job.finish();
+      return second.ended();
+    },
+  ],
+  sharing: ['succeeded', share],
+  cancel: [
+    'cancelled',
+    async ({ fabric, start, jobOn }) => {
+      fabric.item('a').script({ ...FOREVER, cancelMs: 300 });
+      const run = await start(chainOf({ a: {}, b: { dependsOn: 'a' } }));
+      await jobOn('a');
+      await run.cancel();
+      return run.ended();
+    },
+  ],
+  hold: [
+    'succeeded',
+    async ({ fabric, start, jobOn }) => {
+      fabric.item('a').script(BROKEN);
+      fabric.item('c').script(FOREVER);
+      const run = await start(chainOf({ a: {}, b: { dependsOn: 'a' }, c: {} }, { onFailure: 'hold' }));
+      await jobOn('c');
+      await run.cancelStep('c');
+      await run.until(({ status }) => status === 'holding');
+      await run.pause();
+      await run.retryStep('a');
+      await run.handle.signal('skipStep', 'c');
+      await run.resume();
+      return run.ended();
+    },
+  ],
+  quality: [
+    'failed',
+    ({ fabric, run, sql }) => {
+      const breach = () => sql.addMetrics({ view: 'dbo.v', at: fabric.jobs[0].endedAt - 1, processed: 10, dropped: 5 });
+      fabric.fault({ on: 'syncSqlEndpoint', skip: 1, run: breach });
+      return run(chainOf({ a: { quality: { maxDroppedRows: 1 } } }));
+    },
+  ],
+  'continue-as-new': [
+    'succeeded',
+    (world) => {
+      const continued = 'WorkflowType = "fabricRefreshStep" AND ExecutionStatus = "ContinuedAsNew"';
+      return share(world, () => world.fabric.waitFor(async () => (await world.client.workflow.count(continued)).count));
+    },
+  ],
+};
+
+for (const [name, [status, play]] of Object.entries(SCENARIOS)) {
+  const file = new URL(`histories/${name}.json.gz`, import.meta.url);
+  test.skipIf(existsSync(file))(name, async ({ world, expect, onTestFinished }) => {
+    const { address, stop } = await startImpatientServer(name === 'continue-as-new' ? 30 : 4096);
+    onTestFinished(stop);
+    const sql = await sqlLakehouse();
+    const opened = await world({
+      address,
+      emulator: { workspaces: { Sales } },
+      activities: { sql: sql.connect, requestTimeoutMs: 2000 },
+      worker: { identity: 'worker' },
+    });
+    expect((await play({ ...opened, sql })).status).toBe(status);
+
+    const { workflow } = opened.client;
+    await opened.fabric.waitFor(async () => (await workflow.count('ExecutionStatus = "Running"')).count === 0);
+    const histories = [];
+    for await (const { workflowId, runId } of workflow.list()) {
+      histories.push({
+        workflowId,
+        history: await workflow.getHandle(workflowId, runId).fetchHistory(),
+      });
+    }
+    writeHistories(file, histories);
+  });
+}
