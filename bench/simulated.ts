@@ -2,7 +2,8 @@
 import { estimates, workBehind } from '../chain/forecast.js';
 import { median } from '../chain/pacing.js';
 import { parseChain } from '../chain/parse-chain.js';
-import { addSteps, markEnded, markStarted, newRun, stepsToStart } from '../chain/run-state.js';
+import { markEnded, markStarted } from '../chain/run-events.js';
+import { addSteps, newRun, stepsToStart } from '../chain/run-state.js';
 import { seeded } from '../test/support/random.js';
 import { ok, pastJobs, playJob } from '../test/support/virtual-job.js';
 

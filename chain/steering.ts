@@ -2,15 +2,8 @@
 import { isoTime } from './duration.js';
 import { descendants } from './graph.js';
 import { sameNames, suggestion } from './names.js';
-import {
-  haltReason,
-  isUnsuccessful,
-  markSkipped,
-  type RunState,
-  revokeWaivers,
-  stepOf,
-  upstreams,
-} from './run-state.js';
+import { markSkipped, revokeWaivers } from './run-events.js';
+import { haltReason, isUnsuccessful, type RunState, stepOf, upstreams } from './run-state.js';
 import { cut } from './text.js';
 
 export type Steer = 'pause' | 'resume' | 'retryStep' | 'skipStep' | 'cancelStep';

@@ -1,10 +1,10 @@
 import { ApplicationFailure, CancelledFailure, TemporalFailure } from '@temporalio/workflow';
 import { durationMs } from '../chain/duration.js';
 import { headline, type RunReport, type RunStatus } from '../chain/report.js';
+import { skipPending } from '../chain/run-events.js';
 import type { LakehouseInput, RunInput } from '../chain/run-input.js';
 import { FailureType } from '../chain/run-names.js';
 import { verdict } from '../chain/run-report.js';
-import { skipPending } from '../chain/run-state.js';
 import { shielded, wait } from './cancellation.js';
 import { offerControls } from './controls.js';
 import { countRun } from './metrics.js';

@@ -1,18 +1,9 @@
 import { ApplicationFailure, ChildWorkflowFailure, condition, setHandler, workflowInfo } from '@temporalio/workflow';
 import { durationMs, formatTime } from '../chain/duration.js';
 import { estimates, workBehind } from '../chain/forecast.js';
+import { markEnded, markProgress, markStarted, spreadCancel } from '../chain/run-events.js';
 import { stepWorkflowId } from '../chain/run-names.js';
-import {
-  activeSteps,
-  culprits,
-  markEnded,
-  markProgress,
-  markStarted,
-  readySteps,
-  spreadCancel,
-  stepOf,
-  stepsToStart,
-} from '../chain/run-state.js';
+import { activeSteps, culprits, readySteps, stepOf, stepsToStart } from '../chain/run-state.js';
 import { newStep, type StepEnding } from '../chain/step-state.js';
 import { wait } from './cancellation.js';
 import { tryChild } from './children.js';

@@ -3,18 +3,9 @@ import { expect, test } from 'vitest';
 import { forecast } from '../../chain/forecast.js';
 import { ancestors, descendants } from '../../chain/graph.js';
 import { parseChain } from '../../chain/parse-chain.js';
+import { markEnded, markSkipped, markStarted, spreadCancel } from '../../chain/run-events.js';
 import { stepReports, verdict } from '../../chain/run-report.js';
-import {
-  activeSteps,
-  addSteps,
-  markEnded,
-  markSkipped,
-  markStarted,
-  newRun,
-  readySteps,
-  spreadCancel,
-  stepsToStart,
-} from '../../chain/run-state.js';
+import { activeSteps, addSteps, newRun, readySteps, stepsToStart } from '../../chain/run-state.js';
 import { rule } from '../../chain/steering.js';
 
 function runOf(steps, rest = {}) {

@@ -50,7 +50,8 @@ export function orphans(fabric) {
 /** `owners` say when each job's workflow recorded a Retry-After. A reply that died with its worker binds nobody. */
 export function earlyCalls(fabric, owners) {
   return owners.flatMap(({ itemId, closedAt, recordedAt }) => {
-    const { calls } = fabric.item(itemId);
+    // Other runs may look the item's definitions up meanwhile. Only its job calls are the owner's.
+    const calls = fabric.item(itemId).calls.filter(({ operation }) => /Jobs?$/.test(operation));
     return recordedAt.flatMap((time) => {
       const reply = calls.findLast(({ repliedAt, retryAfterSeconds }) => repliedAt <= time && retryAfterSeconds > 0);
       const until = Math.min(reply.repliedAt + reply.retryAfterSeconds * 1000, closedAt);

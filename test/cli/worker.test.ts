@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import getPort from 'get-port';
 import { expect, onTestFinished, vi } from 'vitest';
 import { scratch } from '../support/scratch.js';
-import { chainOf, ourJobs, test } from '../support/world.js';
+import { chainOf, ourJobs, test, throttled } from '../support/world.js';
 import { envOf, expectRefusal, terminal } from './terminal.js';
 
 test('the worker logs JSON without secrets, serves metrics, and finishes a start call on SIGTERM', async ({
@@ -31,7 +31,16 @@ test('the worker logs JSON without secrets, serves metrics, and finishes a start
   here.fabric.item('a').script({ fail: { errorCode: 'MLV_SYNTAX_ERROR' } });
   expect(await here.run('logged')).toMatchObject({ status: 'failed' });
   await worker.says('The webhook was not told');
-  expect(await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()).toContain('mlvchain_step_duration_seconds');
+  await here.run({ chain: chainOf({ c: {}, d: {} }, { name: 'partial' }), select: 'c' });
+  here.fabric.fault({ on: 'getJob', reply: throttled(0) });
+  await here.run('logged');
+  const scraped = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+  for (const status of ['failed', 'succeeded']) {
+    expect(scraped).toMatch(new RegExp(`^mlvchain_steps\\{chain="logged".*status="${status}".*\\} 1$`, 'm'));
+  }
+  expect(scraped).toMatch(/^mlvchain_step_duration_seconds_count\{chain="logged".*\} 1$/m);
+  expect(scraped).toMatch(/^mlvchain_throttled_calls\{.*\} 1$/m);
+  expect(scraped.match(/(?<=^mlvchain_last_success_timestamp_seconds\{chain=")\w+/gm)).toEqual(['logged']);
 
   const fault = here.fabric.fault({ on: 'startJob', item: 'b', until: worker.says('Stopping.') });
   const run = await here.start('handed-over');
