@@ -47,8 +47,10 @@ export function tooLarge(file: string): InvalidChainError {
   return refusal(file, 'The file is over the limit of 1 MiB. Split the chain.');
 }
 
-export function readChainText(text: string, file: string): ChainSource {
-  if (text.length > MAX_CHAIN_BYTES) throw tooLarge(file);
+export function readChainText(saved: string, file: string): ChainSource {
+  if (saved.length > MAX_CHAIN_BYTES) throw tooLarge(file);
+  // YAML counts a CR alone as a line break, but the library does not.
+  const text = saved.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const placeAt = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
   const refuse: Refuse = (node, message) => refusal(placeAt(node.range?.[0] ?? 0), message);

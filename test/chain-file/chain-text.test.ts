@@ -18,6 +18,7 @@ steps:
   test.each([
     ['a BOM', `\ufeff${clean}`],
     ['CRLF', clean.replaceAll('\n', '\r\n')],
+    ['CR alone', `# Nightly\n${clean}`.replaceAll('\n', '\r')],
     ['comments and document marks', `# Nightly\n---\n${clean}...\n`],
     ['anchors and merge keys', `x-slow: &slow { timeout: 2h }\n${clean.replaceAll('timeout: 2h', '<<: *slow')}`],
     ['an alias of a value', clean.replace('2h', '&t 2h').replace(': 2h', ': *t')],
