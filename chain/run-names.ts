@@ -17,6 +17,9 @@ export const FailureType = {
 } as const;
 export type FailureType = (typeof FailureType)[keyof typeof FailureType];
 
+/** The memo that says whose run it is, which its id cannot: `sales-prod` has the id of `sales` on `prod`. */
+export const CHAIN_MEMO = 'mlvchainChain';
+
 export function chainWorkflowId(chain: string, target?: string): string {
   return `mlvchain-${chain}${target === undefined ? '' : `-${target}`}`;
 }

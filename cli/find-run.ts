@@ -1,6 +1,6 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { reportOf } from '../chain/report.js';
-import { chainWorkflowId } from '../chain/run-names.js';
+import { CHAIN_MEMO, chainWorkflowId } from '../chain/run-names.js';
 import { someOf } from '../chain/text.js';
 import { loadChainFile } from '../chain-file/chain-file.js';
 import type { RunHandle } from '../client/index.js';
@@ -37,7 +37,7 @@ export async function findRun(temporal: Temporal, given: string, flags: ChainFla
     ...runs.filter(({ status }, index) => index === 0 || status === 'running').map(({ workflowId }) => workflowId),
     ...ids,
   ];
-  const described = await Promise.all([...new Set(candidates)].map((id) => describeRun(temporal, id)));
+  const described = await Promise.all([...new Set(candidates)].map((id) => describeRun(temporal, id, chain.name)));
   const found = described.filter((run) => run !== undefined);
   const open = found.filter((run) => run.open);
   if (open.length > 1) {
@@ -53,9 +53,12 @@ export async function findRun(temporal: Temporal, given: string, flags: ChainFla
   throw new CliError(`There is no run "${given}". "mlvchain runs${temporal.local ? ' --local' : ''}" lists them.`);
 }
 
-async function describeRun({ client, chains, within }: Temporal, workflowId: string): Promise<FoundRun | undefined> {
+/** With `chain`, a run that is marked as another chain's is passed over. */
+async function describeRun(temporal: Temporal, workflowId: string, chain?: string): Promise<FoundRun | undefined> {
+  const { client, chains, within } = temporal;
   try {
-    const { runId, status, type } = await within(() => client.workflow.getHandle(workflowId).describe());
+    const { runId, status, type, memo } = await within(() => client.workflow.getHandle(workflowId).describe());
+    if (chain !== undefined && (memo?.[CHAIN_MEMO] ?? chain) !== chain) return undefined;
     if (!/^fabricRefresh(Chain|Lakehouse)$/.test(type))
       throw new CliError(`"${workflowId}" is a ${type} workflow, not a run of a chain. "mlvchain runs" lists those.`);
     const run = chains.getRun(workflowId, runId);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { isMapping, parseChain } from '../chain/parse-chain.js';
 import { parseRunInput, type RunInput } from '../chain/run-input.js';
-import { CHAIN_WORKFLOW, chainWorkflowId, DEFAULT_TASK_QUEUE } from '../chain/run-names.js';
+import { CHAIN_MEMO, CHAIN_WORKFLOW, chainWorkflowId, DEFAULT_TASK_QUEUE } from '../chain/run-names.js';
 import { RunHandle } from './run-handle.js';
 import { planSchedules, type ScheduleChange, type ScheduledChain } from './schedules.js';
 
@@ -36,7 +36,7 @@ export class ChainClient {
    */
   async start(input: RunInput, { id }: { id?: string } = {}): Promise<{ run: RunHandle; attached: boolean }> {
     const request = parseRunInput(input);
-    const workflowId = id ?? defaultId(request);
+    const { workflowId, label } = id === undefined ? defaultIdentity(request) : { workflowId: id, label: {} };
     const mlvchainInput = createHash('sha256')
       .update(JSON.stringify([this.taskQueue, request], withSortedKeys))
       .digest('hex');
@@ -45,7 +45,7 @@ export class ChainClient {
         workflowId,
         taskQueue: this.taskQueue,
         args: [input],
-        memo: { mlvchainInput },
+        memo: { mlvchainInput, ...label },
         workflowIdReusePolicy: id === undefined ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
       });
       return { run: this.getRun(workflowId, firstExecutionRunId), attached: false };
@@ -92,8 +92,10 @@ function withSortedKeys(_key: string, value: unknown): unknown {
   return isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
 
-function defaultId({ chain, target, vars, dryRun }: ReturnType<typeof parseRunInput>): string {
+function defaultIdentity(request: ReturnType<typeof parseRunInput>): { workflowId: string; label: object } {
+  const { chain, target, vars, dryRun } = request;
   const parsed = typeof chain === 'string' ? { chain: { name: chain }, target } : parseChain(chain, { target, vars });
   // A dry run must not displace the real run that `status` and `rerunFrom` find under the plain id.
-  return chainWorkflowId(parsed.chain.name, parsed.target) + (dryRun ? '-dry-run' : '');
+  const workflowId = chainWorkflowId(parsed.chain.name, parsed.target) + (dryRun ? '-dry-run' : '');
+  return { workflowId, label: { [CHAIN_MEMO]: parsed.chain.name } };
 }

@@ -2,7 +2,7 @@ import { type Client, type ScheduleDescription, ScheduleNotFoundError, type Sche
 import { z } from 'zod';
 import type { Chain } from '../chain/chain.js';
 import { invalid } from '../chain/invalid-chain.js';
-import { CHAIN_WORKFLOW, chainWorkflowId } from '../chain/run-names.js';
+import { CHAIN_MEMO, CHAIN_WORKFLOW, chainWorkflowId } from '../chain/run-names.js';
 
 export interface ScheduledChain {
   chain: Pick<Chain, 'name' | 'schedule' | 'overlap'>;
@@ -19,6 +19,12 @@ export interface ScheduleChange {
   apply(): Promise<void>;
 }
 
+/** What a schedule id should hold. Without `options`, nothing. */
+interface Claim {
+  target?: string;
+  options?: ScheduleOptions;
+}
+
 // Temporal's default of a year would replay every run that an outage had missed.
 const CATCH_UP_MS = 3_600_000;
 
@@ -30,11 +36,11 @@ export async function planSchedules(
   chains: readonly ScheduledChain[],
   complete?: { target?: string },
 ): Promise<ScheduleChange[]> {
-  const wanted = new Map<string, ScheduleOptions | undefined>();
+  const wanted = new Map<string, Claim>();
   for (const scheduled of chains) {
     const id = chainWorkflowId(scheduled.chain.name, scheduled.target);
     if (wanted.has(id)) throw invalid(`Two chains would have the schedule "${id}". Rename one.`);
-    wanted.set(id, scheduleOf(id, taskQueue, scheduled));
+    wanted.set(id, { target: scheduled.target, options: scheduleOf(id, taskQueue, scheduled) });
   }
   if (complete) {
     const plainIds = new Set(chains.map(({ chain }) => chainWorkflowId(chain.name)));
@@ -44,10 +50,10 @@ export async function planSchedules(
       const sameTarget = owner.target?.toLowerCase() === complete.target?.toLowerCase();
       // A chain without targets is scheduled under every target, so its schedule goes when its file does.
       const chainIsGone = owner.target === undefined && !plainIds.has(scheduleId);
-      if (sameTarget || chainIsGone) wanted.set(scheduleId, undefined);
+      if (sameTarget || chainIsGone) wanted.set(scheduleId, { target: owner.target });
     }
   }
-  const changes = await Promise.all([...wanted].map(([id, options]) => changeFor(client, taskQueue, id, options)));
+  const changes = await Promise.all([...wanted].map(([id, claim]) => changeFor(client, taskQueue, id, claim)));
   return changes.filter((change) => change !== undefined);
 }
 
@@ -55,7 +61,7 @@ async function changeFor(
   client: Client,
   taskQueue: string,
   scheduleId: string,
-  wanted?: ScheduleOptions,
+  { target, options: wanted }: Claim,
 ): Promise<ScheduleChange | undefined> {
   const handle = client.schedule.getHandle(scheduleId);
   const current = await handle.describe().catch((error: unknown) => {
@@ -73,11 +79,15 @@ async function changeFor(
       }
     );
   }
-  if (ownerSchema.safeParse(current.memo).data?.mlvchain.taskQueue !== taskQueue) {
+  const owner = ownerSchema.safeParse(current.memo).data?.mlvchain;
+  // One id under two targets is two chains, such as `sales-prod` and `sales` on `prod`.
+  if (owner?.taskQueue !== taskQueue || owner.target !== target) {
     if (!wanted) return undefined;
-    throw invalid(
-      `The schedule "${scheduleId}" was not made by mlvchain for this task queue. Delete it, or rename the chain.`,
-    );
+    const cause =
+      owner?.taskQueue === taskQueue
+        ? 'belongs to another chain, whose name and target spell the same id'
+        : 'was not made by mlvchain for this task queue';
+    throw invalid(`The schedule "${scheduleId}" ${cause}. Delete it, or rename the chain.`);
   }
   const from = inWords(
     current,
@@ -104,6 +114,7 @@ function scheduleOf(id: string, taskQueue: string, { chain, target }: ScheduledC
       workflowId: id,
       taskQueue,
       args: [target === undefined ? chain.name : { chain: chain.name, target }],
+      memo: { [CHAIN_MEMO]: chain.name },
     },
     // The run applies `overlap` itself. Under `wait`, one buffered start does the work of any number of queued runs.
     policies: { overlap: chain.overlap === 'wait' ? 'BUFFER_ONE' : 'ALLOW_ALL', catchupWindow: CATCH_UP_MS },

@@ -56,6 +56,8 @@ test('a detached run is attached to, survives Ctrl-C, and is cancelled in Fabric
   expect(stderr).toContain('mlvchain status mlvchain-detached-prod --watch');
   expect(stderr).toContain('mlvchain cancel mlvchain-detached-prod');
 
+  // A chain of this name would have the same workflow id.
+  expectRefusal(await run('cancel detached-prod'), 2, /There is no run "detached-prod"/);
   expect(await json('cancel detached')).toMatchObject({ status: 'cancelled', target: 'prod' });
   expect(ourJobs(here.fabric.item('a')).map(({ status }) => status)).toEqual(['Cancelled']);
   const [late, missing] = await Promise.all([run('pause c.json'), run('status other')]);

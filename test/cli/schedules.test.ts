@@ -69,6 +69,24 @@ test("pruning spares other targets', other queues' and other people's schedules"
   await expect(here.chains.planSchedules([parsed('pr-c', 'prod')])).rejects.toThrow('was not made by mlvchain');
 });
 
+test('a chain leaves alone the schedule and runs of another whose name and target spell its id', async ({ world }) => {
+  const cwd = scratch({ 'x.json': scheduled('twin', { targets: { prod: {} } }) });
+  const here = await world({ activities: { chains: cwd } });
+  const onProd = parseChain(scheduled('twin', { targets: { prod: {} } }), { target: 'prod' });
+  for (const change of await here.chains.planSchedules([onProd])) await change.apply();
+
+  const { chain } = parseChain(scheduled('twin-prod'));
+  await expect(here.chains.planSchedules([{ chain }])).rejects.toThrow('belongs to another chain');
+  expect(await here.chains.planSchedules([{ chain: { ...chain, schedule: undefined } }])).toEqual([]);
+
+  await here.client.schedule.getHandle('mlvchain-twin-prod').trigger();
+  await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ status: 'completed' }]));
+  expect(await terminal(cwd, envOf(here)).run('status twin-prod')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('There is no run "twin-prod"'),
+  });
+});
+
 test('Temporal takes each form of cron that a chain may have, and a second plan keeps it', async ({ world }) => {
   const { chains, client } = await world();
   const crons = ['@yearly', '*/15 1-3,22 29 FEB *', '0 2 29 2 mon-FRI', '5/10 0 29 2 7', '0 0 13 * FRI'];
