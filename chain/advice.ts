@@ -50,12 +50,16 @@ export function explainSetback(action: string, { kind, status, problem }: Setbac
   return { ...problem, message: `Could not ${action}: ${sentence(problem.message)} ${advice}`.trim() };
 }
 
+export function askedToWait(ms: number): string {
+  return `Fabric asked to wait ${formatDuration(ms)}`;
+}
+
 /** A few words on why a call is being put off, for the live view. */
 export function waitingReason({ kind, problem, retryAfterMs }: Setback): string {
   if (kind === 'paced') return "the worker's calls to Fabric are being paced";
   if (kind === 'busy') return "someone else's job is in the way";
   if (kind !== 'throttled') return `Fabric cannot be asked (${cut(problem.code, 40)}); trying again`;
-  return retryAfterMs ? `throttled: Fabric asked to wait ${formatDuration(retryAfterMs)}` : 'throttled: backing off';
+  return retryAfterMs ? `throttled: ${askedToWait(retryAfterMs)}` : 'throttled: backing off';
 }
 
 function adviceFor(kind: Setback['kind'], status: number | undefined): string {

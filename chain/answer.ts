@@ -57,6 +57,6 @@ export function isRefusal({ kind }: Setback): boolean {
 }
 
 /** True where the call was only put off, by Fabric or by our own budget. */
-export function isSlowdown({ kind }: Setback): boolean {
+export function isSlowdown({ kind }: Pick<Setback, 'kind'>): boolean {
   return kind === 'throttled' || kind === 'paced';
 }

@@ -13,7 +13,7 @@ import {
   wasDisplaced,
 } from './job.js';
 import { afterStarted, answered, beforeStart, cancelOverdue, ended, setBack, unconfirmed } from './job-setbacks.js';
-import { type JobState, outcomeOf, stopped } from './job-state.js';
+import { type JobState, stopped } from './job-state.js';
 import { backoffMs, pollDelayMs } from './pacing.js';
 import { someOf } from './text.js';
 
@@ -87,8 +87,7 @@ export function afterSearch(state: JobState, answer: Answer<JobList>, at: Moment
   const ids = doubtful.map(({ id }) => id);
   if (ids.length > 0 && !state.stop && runsOnlyOnce(state)) {
     const message = `The start of ${describeItem(item)} had no reply, and ${someOf(ids)} may be its job. Check in Fabric, then skip or retry the step.`;
-    const problem = { code: 'StartUnconfirmed', message };
-    return { ...next, outcome: { ...outcomeOf(next, { result: 'gaveUp', problem }), unconfirmed: true } };
+    return ended(next, { result: 'gaveUp', problem: { code: 'StartUnconfirmed', message }, unconfirmed: true });
   }
   const dueAt = at.now + backoffMs(policy.pollMinMs, policy.pollMaxMs, failures, at.jitter);
   const again = { stage: 'look', reason: 'no job came of the start; trying again', startedAt: undefined } as const;

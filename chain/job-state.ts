@@ -1,5 +1,5 @@
 // One job, from the look before its start to its end, as plain data that can pass through continue-as-new.
-import { describeItem, explainSetback } from './advice.js';
+import { askedToWait, describeItem, explainSetback } from './advice.js';
 import type { Problem, Setback, Timing } from './answer.js';
 import { formatDuration } from './duration.js';
 import type { Baseline, Job } from './job.js';
@@ -43,19 +43,21 @@ export interface JobState extends Pick<ResolvedStep, 'item' | 'scope' | 'policy'
   outcome?: JobOutcome;
 }
 
-export type JobResult =
+export type JobResult = (
   | { result: 'completed' | 'failed' | 'dropped' | 'cancelledByPerson' }
   /** The owner's run was cancelled. */
   | { result: 'stopped'; note: string }
-  | { result: 'gaveUp'; problem: Problem };
+  | { result: 'gaveUp'; problem: Problem }
+) & {
+  /** A job of ours may still be running. */
+  unconfirmed?: boolean;
+};
 
 export type JobOutcome = JobResult & {
   scopeKey: string;
   job?: Job;
   adopted?: boolean;
   startedAt?: number;
-  /** A job of ours may still be running. */
-  unconfirmed?: boolean;
   /** Binds the step's next call. */
   notBefore: number;
 };
@@ -81,7 +83,7 @@ export function newJob(
     stage: scope.wanted ? 'define' : 'look',
     definitionId: scope.definitionId,
     throttledUntil: notBefore,
-    reason: notBefore > now ? `Fabric asked to wait ${formatDuration(notBefore - now)}` : undefined,
+    reason: notBefore > now ? askedToWait(notBefore - now) : undefined,
     hintedUntil: 0,
     dueAt: 0,
     failures: 0,
@@ -95,8 +97,7 @@ export function nextMove(state: JobState, now: number): Move {
   if (state.outcome) return { do: 'finish', outcome: state.outcome };
   const asked = Math.max(state.throttledUntil, stage === 'cancel' ? 0 : state.hintedUntil);
   const due = Math.max(asked, state.dueAt);
-  const why =
-    state.reason ?? (asked >= due ? `Fabric asked to wait ${formatDuration(due - now)}` : 'until the next poll');
+  const why = state.reason ?? (asked >= due ? askedToWait(due - now) : 'until the next poll');
 
   if (stop) {
     if (stage === 'explain' || !mayHaveJob(state)) return { do: 'finish', outcome: stopped(state, true) };
@@ -136,7 +137,7 @@ export function stopped(state: JobState, confirmed: boolean): JobOutcome {
   const { stop, policy } = state;
   const note = fateOfJob(state, confirmed);
   const unconfirmed = !confirmed || (!state.job && state.doubtful.length > 0) || undefined;
-  if (!stop || stop.cause === 'cancel') return { ...outcomeOf(state, { result: 'stopped', note }), unconfirmed };
+  if (!stop || stop.cause === 'cancel') return outcomeOf(state, { result: 'stopped', note, unconfirmed });
   const item = describeItem(state.item);
   const last = stop.setback && explainSetback(`reach ${item}`, stop.setback);
   const problems: Record<Exclude<StopCause, 'cancel'>, Problem> = {
@@ -148,7 +149,7 @@ export function stopped(state: JobState, confirmed: boolean): JobOutcome {
     lostTrack: { code: last?.code ?? 'LostTrack', message: `${last?.message} ${note}` },
   };
   const problem = { ...problems[stop.cause], requestId: last?.requestId };
-  return { ...outcomeOf(state, { result: 'gaveUp', problem }), unconfirmed };
+  return outcomeOf(state, { result: 'gaveUp', problem, unconfirmed });
 }
 
 export function waitTimeoutProblem(limitMs: number, reason: string | undefined, last?: Problem, note = ''): Problem {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isSlowdown } from '../chain/answer.js';
 import { formatDuration } from '../chain/duration.js';
 import { findNamed, isId, type Named } from '../chain/names.js';
 import { isUrl, parsePortalUrl } from '../chain/portal.js';
@@ -39,7 +40,7 @@ export async function patiently<T>(call: () => Promise<T>): Promise<T> {
     } catch (error) {
       if (!(error instanceof FabricError)) throw error;
       const throttled = error.kind === 'throttled';
-      if (!throttled && error.kind !== 'paced') throw new FabricCallError(error);
+      if (!isSlowdown(error)) throw new FabricCallError(error);
       const waitMs = Math.max(error.retryAfterMs ?? 1000 * 2 ** throttledReplies, throttled ? 250 : 0);
       if (throttled) throttledReplies += 1;
       waitedMs += waitMs;

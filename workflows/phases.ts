@@ -1,5 +1,5 @@
 // What follows a lakehouse's job: the SQL endpoint sync, then the quality gate.
-import { describeItem, explainSetback } from '../chain/advice.js';
+import { askedToWait, describeItem, explainSetback } from '../chain/advice.js';
 import type { Answer, Problem } from '../chain/answer.js';
 import { formatDuration } from '../chain/duration.js';
 import { isPassing, type Job } from '../chain/job.js';
@@ -34,7 +34,7 @@ export async function afterRefresh(
   if (!step.syncSqlEndpoint) return succeededStep(state);
   const phase = { state, reporting, cancelled };
   if (state.notBefore > Date.now()) {
-    const reason = `Fabric asked to wait ${formatDuration(state.notBefore - Date.now())}`;
+    const reason = askedToWait(state.notBefore - Date.now());
     reportProgress(reporting, { status: 'waiting', reason });
     await wait(state.notBefore - Date.now(), reason, cancelled);
   }

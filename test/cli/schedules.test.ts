@@ -5,7 +5,7 @@ import { ChainClient } from '../../client/index.js';
 import { parseChain } from '../../index.js';
 import { scratch, write } from '../support/scratch.js';
 import { chainOf, test } from '../support/world.js';
-import { envOf, eventually, terminal } from './terminal.js';
+import { envOf, eventually, expectRefusal, terminal } from './terminal.js';
 
 // On a leap day, so that none fires by itself.
 const RARELY = '0 2 29 2 *';
@@ -81,10 +81,7 @@ test('a chain leaves alone the schedule and runs of another whose name and targe
 
   await here.client.schedule.getHandle('mlvchain-twin-prod').trigger();
   await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ status: 'completed' }]));
-  expect(await terminal(cwd, envOf(here)).run('status twin-prod')).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('There is no run "twin-prod"'),
-  });
+  expectRefusal(await terminal(cwd, envOf(here)).run('status twin-prod'), 2, /There is no run "twin-prod"/);
 });
 
 test('Temporal takes each form of cron that a chain may have, and a second plan keeps it', async ({ world }) => {
