@@ -2,7 +2,7 @@
 
 import type { JobState } from './job-state.js';
 import { mayHaveJob } from './job-state.js';
-import type { JobAction } from './transitions.js';
+import type { JobAction } from './transitions/next-action.js';
 
 const CAPACITY_FULL_CODES = [
   'MLV_SPARK_JOB_CAPACITY_THROTTLING',

@@ -1,16 +1,10 @@
 import { timingFor } from '../../engine/call/call-result.js';
 import { afterWait } from '../../engine/call/retrying.js';
 import { newJob } from '../../engine/job/job-state.js';
-import {
-  afterCancel,
-  afterExplain,
-  afterLook,
-  afterPoll,
-  afterSearch,
-  afterStart,
-  nextJobAction,
-  requestStop,
-} from '../../engine/job/transitions.js';
+import { afterLook } from '../../engine/job/transitions/before-start.js';
+import { afterCancel, afterExplain, afterPoll, requestStop } from '../../engine/job/transitions/following.js';
+import { nextJobAction } from '../../engine/job/transitions/next-action.js';
+import { afterSearch, afterStart } from '../../engine/job/transitions/starting.js';
 
 export const POLICY = {
   timeoutMs: 86_400_000,
