@@ -1,5 +1,6 @@
 import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
 import { z } from 'zod';
+import { isSameName } from '../activities/runs/which-run.js';
 import { requireValidSchedule } from '../chain/cron.js';
 import { makeUpCrons } from '../chain/schedule-times.js';
 import type { Chain } from '../engine/plan/chain.js';
@@ -60,14 +61,19 @@ export async function planSchedules(
     for await (const { scheduleId, memo } of client.schedule.list()) {
       const owner = ownerSchema.safeParse(memo?.[Memo.scheduleOwner]).data;
       if (owner?.taskQueue !== taskQueue || wanted.has(scheduleId)) continue;
-      const sameTarget = owner.target?.toLowerCase() === complete.target?.toLowerCase();
-      // A chain without targets is scheduled under every target, so its schedule goes when its file does.
-      const chainIsGone = owner.target === undefined && !plainIds.has(scheduleId);
-      if (sameTarget || chainIsGone) wanted.set(scheduleId, { target: owner.target });
+      if (isPruned(owner, complete, plainIds.has(scheduleId))) wanted.set(scheduleId, { target: owner.target });
     }
   }
   const changes = await Promise.all([...wanted].map(([id, claim]) => changeFor(client, taskQueue, id, claim)));
   return changes.filter((change) => change !== undefined);
+}
+
+/**
+ * Whether a schedule or watch that no chain asks for goes when this target is pruned. One without a target serves every
+ * target, so it also goes when its chain's file does.
+ */
+export function isPruned(owner: { target?: string }, pruned: { target?: string }, chainExists: boolean): boolean {
+  return isSameName(owner.target, pruned.target) || (owner.target === undefined && !chainExists);
 }
 
 async function changeFor(

@@ -1,11 +1,10 @@
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
 import { describeRun, openOn } from '../activities/runs/listed-run.js';
-import { isSameName } from '../activities/runs/which-run.js';
 import { runName } from '../engine/report/report.js';
 import type { WatchReport } from '../engine/watch/watch-report.js';
 import { Memo, Query, WorkflowType, watchWorkflowId } from '../engine/wire-names.js';
-import type { ScheduleChange, ScheduledChain } from './schedules.js';
+import { isPruned, type ScheduleChange, type ScheduledChain } from './schedules.js';
 
 export interface OpenWatch {
   workflowId: string;
@@ -47,11 +46,12 @@ export async function planWatches(
   const wanted = new Map(
     chains.map(({ chain, target }) => [watchWorkflowId(taskQueue, chain.name, target), { chain, target }]),
   );
-  const others = (complete ? await openWatches(client, taskQueue) : []).filter(({ workflowId, chain, target }) => {
-    // A chain without targets is watched under every target, so its watch goes when its file does.
-    const chainIsGone = target === undefined && !chains.some((some) => some.chain.name === chain);
-    return !wanted.has(workflowId) && (chainIsGone || isSameName(target, complete?.target));
-  });
+  const names = new Set(chains.map(({ chain }) => chain.name));
+  const others = complete
+    ? (await openWatches(client, taskQueue)).filter(
+        (watch) => !wanted.has(watch.workflowId) && isPruned(watch, complete, names.has(watch.chain)),
+      )
+    : [];
   const changes: ScheduleChange[] = [];
   for (const scheduleId of [...wanted.keys(), ...others.map(({ workflowId }) => workflowId)]) {
     const { chain, target } = wanted.get(scheduleId) ?? {};
