@@ -4,11 +4,9 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { expect, onTestFinished, test } from 'vitest';
-import { databaseIdAt, startDevServer } from '../../worker/embedded/dev-server.js';
-import { findTemporalBinary } from '../../worker/embedded/temporal-binary.js';
+import { databaseIdAt } from '../../worker/embedded/dev-server.js';
+import { serverIn } from '../support/own-server.js';
 import { scratch } from '../support/scratch.js';
-
-const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
 
 async function takenPort() {
   const other = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
@@ -17,24 +15,18 @@ async function takenPort() {
   return other.address().port;
 }
 
-function files() {
-  const folder = scratch();
-  return { database: join(folder, 'temporal.db'), logFile: join(folder, 'temporal.log') };
-}
-
 test('a port that another program took after it was chosen is replaced', async () => {
   const ports = [await takenPort(), await getPort()];
   const free = ports[1];
-  const server = await startDevServer({ binary, ...files(), choosePorts: async () => ({ port: ports.shift() }) });
-  onTestFinished(() => server.stop());
+  const server = await serverIn(scratch(), { choosePorts: async () => ({ port: ports.shift() }) });
   expect(server.address).toBe(`127.0.0.1:${free}`);
   expect(await databaseIdAt(server.address)).toBe(server.databaseId);
 });
 
 test('a server that never starts says why, and blames no database that it has just made', async () => {
-  const [port, { database, logFile }] = [await takenPort(), files()];
-  const error = await startDevServer({ binary, database, logFile, choosePorts: async () => ({ port }) }).catch(String);
+  const [port, folder] = [await takenPort(), scratch()];
+  const error = await serverIn(folder, { choosePorts: async () => ({ port }) }).catch(String);
   expect(error).toMatch(new RegExp(`did not start \\(.*${port}.*address already in use\\)`));
   expect(error).not.toContain('damaged');
-  expect(existsSync(database)).toBe(false);
+  expect(existsSync(join(folder, 'temporal.db'))).toBe(false);
 });

@@ -1,26 +1,16 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { ChainClient } from '../../client/index.js';
 import { parseChain } from '../../index.js';
-import { startDevServer } from '../../worker/embedded/dev-server.js';
 import { NO_PROXY } from '../../worker/embedded/local-connection.js';
-import { findTemporalBinary } from '../../worker/embedded/temporal-binary.js';
+import { serverIn } from '../support/own-server.js';
 import { scratch } from '../support/scratch.js';
 import { eventually, terminal } from '../support/terminal.js';
 
-const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
 // The shortest that Temporal allows.
 const CATCH_UP_MS = 10_000;
 const STARTS = 3;
-
-async function serverIn(folder) {
-  const files = { database: join(folder, 'temporal.db'), logFile: join(folder, 'temporal.log') };
-  const server = await startDevServer({ binary, ...files });
-  onTestFinished(() => server.stop());
-  return server;
-}
 
 test('starts that fell in an outage longer than the catch-up window show as missed', async () => {
   const folder = scratch();

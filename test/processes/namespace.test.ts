@@ -1,16 +1,14 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { Connection } from '@temporalio/client';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SearchAttribute } from '../../engine/wire-names.js';
-import { startDevServer } from '../../worker/embedded/dev-server.js';
 import { NO_PROXY } from '../../worker/embedded/local-connection.js';
-import { findTemporalBinary } from '../../worker/embedded/temporal-binary.js';
 import { localFolder } from '../support/local-folder.js';
+import { binary, serverIn } from '../support/own-server.js';
 
-const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error);
 const KEYWORD = 2;
 const configured = { days: 30, attributes: { [SearchAttribute.chain]: KEYWORD, [SearchAttribute.status]: KEYWORD } };
 
@@ -26,14 +24,6 @@ async function namespaceAt(address) {
 }
 
 /** A server with Temporal's defaults, on the folder's database. */
-async function plainServer({ state }) {
-  mkdirSync(state(''), { recursive: true });
-  const files = { database: state('temporal.db'), logFile: state('temporal.log') };
-  const server = await startDevServer({ binary, ...files });
-  onTestFinished(() => server.stop());
-  return server;
-}
-
 async function embeddedNamespace({ start, server }) {
   await start('worker --local').says('Worker started');
   return namespaceAt(`127.0.0.1:${server().port}`);
@@ -48,7 +38,7 @@ test.for([
   [90, 90],
 ])('a folder that kept runs for %i days gets the attributes, and %i days', async ([before, days]) => {
   const here = await localFolder();
-  const server = await plainServer(here);
+  const server = await serverIn(here.state(''));
   await temporal(server.address, `operator namespace update --namespace default --retention ${before * 24}h`);
   await server.stop();
   expect(await embeddedNamespace(here)).toEqual({ ...configured, days });
@@ -56,7 +46,7 @@ test.for([
 
 test("the compose file's commands set up a database that exists, and can be repeated", async () => {
   const { services } = parse(readFileSync(new URL('../../docker-compose.yml', import.meta.url), 'utf8'));
-  const { address } = await plainServer(await localFolder());
+  const { address } = await serverIn((await localFolder()).state(''));
   expect(await namespaceAt(address)).toEqual({ days: 1, attributes: {} });
   for (const name of ['retention', 'search-attributes', 'retention', 'search-attributes']) {
     await temporal(address, services[name].command);

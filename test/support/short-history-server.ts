@@ -9,7 +9,6 @@ export async function startServerWithShortHistories(events) {
   const folder = await mkdtemp(join(tmpdir(), 'mlvchain-test-'));
   const server = await startDevServer({
     binary: await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, console.error),
-
     logFile: join(folder, 'temporal.log'),
     config: [`limit.historyCount.suggestContinueAsNew=${events}`],
   });
