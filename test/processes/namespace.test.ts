@@ -23,7 +23,6 @@ async function namespaceAt(address) {
   return { days: Number(config.workflowExecutionRetentionTtl.seconds) / 86_400, attributes: customAttributes };
 }
 
-/** A server with Temporal's defaults, on the folder's database. */
 async function embeddedNamespace({ start, server }) {
   await start('worker --local').says('Worker started');
   return namespaceAt(`127.0.0.1:${server().port}`);
