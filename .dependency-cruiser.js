@@ -1,20 +1,41 @@
 // Imports point down this list, as in docs/architecture.md.
-const LAYERS = ['cli', 'worker', 'client', 'workflows', 'activities', 'views', 'fabric', 'chain', 'engine', 'emulator'];
+const BELOW_ACTIVITIES = ['planning', 'alerts', 'runs', 'tenant', 'freshness', 'views', 'fabric', 'chain', 'engine'];
+const LAYERS = ['cli', 'worker', 'client', 'workflows', 'activities', ...BELOW_ACTIVITIES, 'emulator'];
+// So do those in engine/. Its replay/ folder stands beside the others.
+const ENGINE = ['backfill', 'watch', 'prepare', 'run', 'step', 'job', 'call', 'report', 'queue', 'plan', 'text'];
 
 const folders = (...names) => `^(${names.join('|')})/`;
 const rule = (name, comment, from, to) => ({ name, comment, severity: 'error', from: { path: from }, to });
 const notTypeOnly = { dependencyTypesNot: ['type-only'] };
+const pointDown = (layers) =>
+  layers.slice(1).map((layer, index) =>
+    rule('imports-point-down', 'See the tables in docs/architecture.md.', folders(layer), {
+      path: folders(...layers.slice(0, index + 1)),
+    }),
+  );
 
 export default {
   forbidden: [
     rule('no-cycles', 'A cycle counts even if it has only types or dynamic imports.', folders(...LAYERS), {
       circular: true,
     }),
-    ...LAYERS.slice(1).map((layer, index) =>
-      rule('imports-point-down', 'See the table in docs/architecture.md.', folders(layer), {
-        path: folders(...LAYERS.slice(0, index + 1)),
-      }),
+    ...pointDown(LAYERS),
+    ...pointDown(ENGINE.map((name) => `engine/${name}`)),
+    rule('activities-are-for-the-worker', 'Move what others need below activities/.', folders('cli', 'client'), {
+      path: folders('activities'),
+    }),
+    rule(
+      'only-activities-know-their-context',
+      'Pass it in, so that a command can call this too.',
+      folders(...BELOW_ACTIVITIES),
+      {
+        path: '^node_modules/@temporalio/activity/',
+      },
     ),
+    rule('freshness-is-pure', 'It decides from what it is given.', folders('freshness'), {
+      pathNot: folders('freshness', 'engine'),
+      ...notTypeOnly,
+    }),
     rule('source-stands-alone', 'The package has no tests, scripts or benchmarks.', folders(...LAYERS), {
       path: folders('test', 'bench', 'scripts'),
     }),
@@ -46,7 +67,7 @@ export default {
     rule(
       'no-temporal-below-activities',
       'These work without Temporal.',
-      folders('views', 'fabric', 'chain', 'emulator'),
+      folders('alerts', 'tenant', 'views', 'fabric', 'chain', 'emulator'),
       {
         path: '^node_modules/(@temporalio|nexus-rpc)/',
       },

@@ -16,5 +16,5 @@ export type {
   TableStep,
 } from './engine/plan/chain.js';
 export { InvalidChainError } from './engine/plan/invalid-chain.js';
-export type { QualityGate } from './engine/step/quality.js';
+export type { QualityGate } from './engine/plan/quality.js';
 export * from './report.js';

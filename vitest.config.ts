@@ -21,7 +21,7 @@ export default defineConfig({
       {
         test: {
           name: 'unit',
-          include: ['test/{activities,chain,emulator,engine,fabric,render,worker}/**/*.test.ts'],
+          include: ['test/{activities,chain,emulator,engine,fabric,freshness,render,tenant,worker}/**/*.test.ts'],
           exclude: ISOLATED,
           ...inProcess,
         },

@@ -1,34 +1,18 @@
 import { activityInfo, CancelledFailure, cancellationSignal, heartbeat, log, metricMeter } from '@temporalio/activity';
-import { type CallFailure, type CallResult, OUTSIDE_WORKSPACES } from '../engine/call/call-result.js';
-import type { JobFailure } from '../engine/job/job.js';
+import type { CallFailure, CallResult } from '../engine/call/call-result.js';
 import { cut } from '../engine/text/text.js';
 import { Metric } from '../engine/wire-names.js';
-import { type Failure, sanitized } from '../fabric/failure.js';
-import { type CallOptions, type FabricClient, FabricError } from '../fabric/index.js';
-
-export interface FabricAccess {
-  fabric: FabricClient;
-  /** Ids in lower case. Absent means any. */
-  workspaces?: ReadonlySet<string>;
-}
+import { sanitized } from '../fabric/failure.js';
+import { type CallOptions, FabricError } from '../fabric/index.js';
 
 type Call = CallOptions & { signal: AbortSignal };
 
 const HEARTBEAT_MS = 5000;
-// A later run passes. The failure has no code of its own that is known, and Fabric does not mark it as retriable.
-const NO_USER_TOKEN =
-  /(unable to|failed to|could not|cannot) (acquire|get|obtain) (an? |the )?user('s)? (access )?token/i;
 
 /** Makes a call within the activity's time, and turns its failure into a value for the workflow to act on. */
 export async function callFabric<Value>(
-  { workspaces }: FabricAccess,
-  workspaceId: string | undefined,
   work: (call: Call) => Promise<{ value: Value; retryAfterMs?: number }>,
 ): Promise<CallResult<Value>> {
-  if (workspaces && workspaceId !== undefined && !workspaces.has(workspaceId.toLowerCase())) {
-    const message = `Workspace ${workspaceId} is not among this worker's MLVCHAIN_WORKSPACES. Add it there, or use another worker.`;
-    return { kind: 'refused', problem: { code: OUTSIDE_WORKSPACES, message }, sent: false };
-  }
   const { signal } = withinActivity();
   try {
     return withValidUnicode({ kind: 'ok', ...(await work({ signal })) });
@@ -52,17 +36,6 @@ export async function withHeartbeats<Value>(call: Call, work: (call: Call) => Pr
   } finally {
     clearInterval(timer);
   }
-}
-
-/** Why a job or a sync failed, in a size fit for history. */
-export function toJobFailure({ code, message, requestId, isRetriable }: Failure): JobFailure {
-  return {
-    code: cut(code, 80),
-    message: cut(message, 1000),
-    requestId,
-    isRetriable: NO_USER_TOKEN.test(message) || isRetriable,
-    searchText: message.toLowerCase(),
-  };
 }
 
 // Half of a surrogate pair in a summary or a message stops the worker. JSON escapes those, and no whole character.

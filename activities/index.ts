@@ -1,3 +1,4 @@
+import { type AlertOptions, alertRoutes } from '../alerts/destinations.js';
 import type { NamedChains } from '../chain/chain-folder.js';
 import type { ActivityName } from '../engine/wire-names.js';
 import { DEFAULT_REQUEST_TIMEOUT_MS } from '../fabric/fabric-client.js';
@@ -5,18 +6,16 @@ import { FabricClient, type FabricClientOptions } from '../fabric/index.js';
 import { DEFAULT_REQUESTS_PER_MINUTE } from '../fabric/request-budget.js';
 import type { SqlConnector } from '../fabric/sql/session.js';
 import { connectWithTedious } from '../fabric/sql/tedious.js';
-import { type AlertOptions, alertRoutes } from './alerts/destinations.js';
-import { type AlertActivities, alertActivities } from './alerts/index.js';
-import { type DefinitionActivities, definitionActivities } from './definitions.js';
+import { sparkLimitsOf } from '../planning/spark-limits.js';
+import { type AlertActivities, alertActivities } from './alerts.js';
 import { type JobActivities, jobActivities } from './jobs.js';
 import type { OwnershipActivities } from './ownership.js';
 import { ownershipActivities } from './ownership.js';
 import { type PlanningActivities, planningActivities } from './planning.js';
 import type { QueueActivities } from './queue.js';
 import { queueActivities } from './queue.js';
-import type { ReuseActivities } from './reuse/index.js';
-import { reuseActivities } from './reuse/index.js';
-import { sparkLimitsOf } from './spark-limits.js';
+import type { ReuseActivities } from './reuse.js';
+import { reuseActivities } from './reuse.js';
 import { type SqlEndpointActivities, sqlEndpointActivities } from './sql-endpoint.js';
 import type { WatchActivities } from './watch.js';
 import { watchActivities } from './watch.js';
@@ -30,8 +29,6 @@ export interface ActivityOptions extends FabricClientOptions, AlertOptions {
   namedChainsOnly?: boolean;
   /** The target for a run that names none, if its chain has targets. */
   target?: string;
-  /** If given, the ids of the only workspaces that this worker will touch. */
-  workspaces?: readonly string[];
   /** Spark jobs at once on each capacity, across the task queue: a number, or such as `3,CAPACITY-ID=8`. Default: no limit. */
   maxSparkJobs?: number | string;
   /** @internal Opens a SQL session for a quality gate. Default: tedious. */
@@ -40,7 +37,6 @@ export interface ActivityOptions extends FabricClientOptions, AlertOptions {
 
 /** For a worker to register. Only mlvchain's own workflows may call them: their signatures can change. */
 export type Activities = PlanningActivities &
-  DefinitionActivities &
   JobActivities &
   SqlEndpointActivities &
   AlertActivities &
@@ -57,12 +53,9 @@ export function createActivities(options: ActivityOptions = {}): Activities {
     chains,
     target,
   } = options;
-  const access = {
-    fabric: new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute }),
-    workspaces: options.workspaces && new Set(options.workspaces.map((id) => id.toLowerCase())),
-  };
+  const fabric = new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute });
   return {
-    ...planningActivities(access, {
+    ...planningActivities(fabric, {
       chains,
       namedChainsOnly: options.namedChainsOnly,
       target,
@@ -71,12 +64,11 @@ export function createActivities(options: ActivityOptions = {}): Activities {
       alertRoutes: alertRoutes(options),
     }),
     ...ownershipActivities(),
-    ...reuseActivities(access),
-    ...watchActivities(access, alertRoutes(options), chains),
+    ...reuseActivities(fabric),
+    ...watchActivities(fabric, alertRoutes(options), chains),
     ...queueActivities(sparkLimitsOf(options.maxSparkJobs)),
-    ...definitionActivities(access),
-    ...jobActivities(access),
-    ...sqlEndpointActivities(access, options.sql ?? connectWithTedious),
+    ...jobActivities(fabric),
+    ...sqlEndpointActivities(fabric, options.sql ?? connectWithTedious),
     ...alertActivities(options),
   } satisfies Record<ActivityName, unknown>;
 }

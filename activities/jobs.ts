@@ -1,14 +1,19 @@
 import { type CallResult, isThrottling } from '../engine/call/call-result.js';
 import { median } from '../engine/call/pacing.js';
 import { type Job, type JobList, type JobQuery, pastDurationsMs } from '../engine/job/job.js';
+import type { WantedDefinition } from '../engine/job/resolved-step.js';
+import { jobsAfter } from '../engine/job/reuse/later-jobs.js';
 import type { Item } from '../engine/plan/item.js';
-import { jobsAfter } from '../engine/reuse/later-jobs.js';
-import { callFabric, type FabricAccess, toJobFailure } from './call-fabric.js';
-import { jobsForHistory, listJobs, toJob } from './job-list.js';
-import { adapterFor, type Launch } from './kinds.js';
+import type { FabricClient } from '../fabric/index.js';
+import { toJobFailure } from '../freshness/job-failure.js';
+import { ensureDefinition } from '../tenant/definitions.js';
+import { jobsForHistory, listJobs, toJob } from '../tenant/job-list.js';
+import { adapterFor, type Launch } from '../tenant/kinds.js';
+import { callFabric } from './call-fabric.js';
 import { startDeadline } from './start-deadline.js';
 
 export interface JobActivities {
+  mlvchainEnsureDefinition(item: Item, wanted: WantedDefinition): Promise<CallResult<string>>;
   mlvchainListJobs(item: Item, priority: 'look' | 'urgent', query?: JobQuery): Promise<CallResult<JobList>>;
   /** Sends nothing later than `withinMs` after it was scheduled. The value is the job's id. */
   mlvchainStartJob(item: Item, launch: Launch, withinMs: number): Promise<CallResult<string>>;
@@ -20,18 +25,20 @@ export interface JobActivities {
 
 const READ_AGAIN_MS = 30_000;
 
-export function jobActivities(access: FabricAccess): JobActivities {
-  const { fabric } = access;
+export function jobActivities(fabric: FabricClient): JobActivities {
   return {
+    mlvchainEnsureDefinition: (item, wanted) =>
+      callFabric(async (call) => ({ value: await ensureDefinition(fabric, item, wanted, call) })),
+
     mlvchainListJobs: (item, priority, query) =>
-      callFabric(access, item.workspaceId, async (call) => {
+      callFabric(async (call) => {
         const list = await listJobs(fabric, item, { ...call, priority });
         const after = query?.after === undefined ? undefined : jobsAfter(query.after, list.jobs, item.kind);
         return { value: { ...jobsForHistory(list, query), after } };
       }),
 
     async mlvchainStartJob(item, launch, withinMs) {
-      const result = await callFabric(access, item.workspaceId, async (call) => {
+      const result = await callFabric(async (call) => {
         const signal = await startDeadline(withinMs, call.signal);
         const { jobId, retryAfterMs } = await adapterFor(item).start(fabric, item, launch, { signal });
         return { value: jobId, retryAfterMs };
@@ -40,7 +47,7 @@ export function jobActivities(access: FabricAccess): JobActivities {
     },
 
     mlvchainGetJob: (item, jobId) =>
-      callFabric(access, item.workspaceId, async (call) => {
+      callFabric(async (call) => {
         const { api, completesOnCancel } = adapterFor(item);
         const { job, retryAfterMs } = await api(fabric).get(item, jobId, { ...call, priority: 'poll' });
         const failure = job.failure && toJobFailure(job.failure);
@@ -48,7 +55,7 @@ export function jobActivities(access: FabricAccess): JobActivities {
       }),
 
     mlvchainCancelJob: (item, jobId) =>
-      callFabric(access, item.workspaceId, async (call) => ({
+      callFabric(async (call) => ({
         value: null,
         ...(await adapterFor(item).api(fabric).cancel(item, jobId, call)),
       })),
@@ -56,7 +63,7 @@ export function jobActivities(access: FabricAccess): JobActivities {
     mlvchainRecallDurations: (items) =>
       Promise.all(
         items.map(async (item) => {
-          const result = await callFabric(access, item.workspaceId, async (call) => {
+          const result = await callFabric(async (call) => {
             const { jobs } = await listJobs(fabric, item, { ...call, priority: 'background' });
             return { value: median(pastDurationsMs(jobs)) ?? null };
           });

@@ -10,7 +10,8 @@ import { z } from 'zod';
 import type { JobSnapshot } from '../engine/job/job-state.js';
 import type { RunKey } from '../engine/report/run-label.js';
 import { Memo, Query, Signal } from '../engine/wire-names.js';
-import { describeIfFound, unlessNotFound } from './runs/listed-run.js';
+import { describeIfFound, unlessNotFound } from '../runs/listed-run.js';
+import { childrenOf, isOwned, isSame } from '../runs/parents.js';
 
 export interface OwnershipRequest {
   hasOwner: boolean;
@@ -76,14 +77,6 @@ export function ownershipActivities(): OwnershipActivities {
   };
 }
 
-/** True if the workflow's parent is open and still waits for it. */
-export async function isOwned(client: Client, child: WorkflowExecutionDescription): Promise<boolean> {
-  const parentId = child.parentExecution?.workflowId;
-  if (!parentId) return true;
-  const parent = await describeIfFound(client, parentId);
-  return parent !== undefined && !parent.closeTime && childrenOf(parent).some((pending) => isSame(child, pending));
-}
-
 async function terminatedByReset(
   client: Client,
   self: WorkflowExecutionDescription,
@@ -100,17 +93,6 @@ async function terminatedByReset(
     .filter((run) => run !== undefined)
     .filter((run) => run.status.name === 'TERMINATED' && run.type === self.type && distance(run) < SAME_MOMENT_MS)
     .sort((a, b) => distance(a) - distance(b))[0];
-}
-
-function childrenOf(parent: WorkflowExecutionDescription | undefined): RunKey[] {
-  const pending = parent?.raw.pendingChildren ?? [];
-  return pending.flatMap(({ workflowId, runId }) => (workflowId && runId ? [{ workflowId, runId }] : []));
-}
-
-// A parent knows its child by the first run id, which outlives a continue-as-new and a reset.
-function isSame({ workflowId, raw }: WorkflowExecutionDescription, child: RunKey): boolean {
-  const firstRunId = raw.workflowExecutionInfo?.firstRunId;
-  return workflowId === child.workflowId && (!firstRunId || firstRunId === child.runId);
 }
 
 async function sortByOpen(client: Client, children: RunKey[]): Promise<{ open: RunKey[]; closed: RunKey[] }> {

@@ -2,15 +2,18 @@ import { getClient } from '@temporalio/activity';
 import type { BackfillPlan } from '../engine/backfill/backfill.js';
 import type { CallResult } from '../engine/call/call-result.js';
 import { InvalidChainError } from '../engine/plan/invalid-chain.js';
-import type { FabricList, Lookup } from '../engine/plan/resolve.js';
-import type { InputKind, InputResult, RunOrigin } from '../engine/plan/run-plan.js';
+import type { FabricList, Lookup } from '../engine/prepare/resolve.js';
+import * as replay from '../engine/replay/triggers.js';
 import type { StepReport } from '../engine/report/report.js';
-import { callFabric, type FabricAccess } from './call-fabric.js';
-import { lookUp } from './lookups.js';
-import { planBackfill } from './plan-backfill.js';
-import type { InputOptions } from './read-input.js';
-import { ownSearch, readInput } from './read-input.js';
-import { runToCarry } from './runs/rerun.js';
+import type { InputKind, InputResult, RunOrigin } from '../engine/run/run-plan.js';
+import type { FabricClient } from '../fabric/index.js';
+import { planBackfill } from '../planning/plan-backfill.js';
+import type { InputOptions } from '../planning/read-input.js';
+import { ownSearch, readInput } from '../planning/read-input.js';
+import { runToCarry } from '../runs/rerun.js';
+import { lookUp } from '../tenant/lookups.js';
+import { callFabric } from './call-fabric.js';
+import { type ActivityContext, context } from './context.js';
 
 export interface PlanningActivities {
   /** `at` is the run's time. A call that the first release scheduled does not give it. */
@@ -24,16 +27,23 @@ export interface PlanningActivities {
   mlvchainLookUp(list: FabricList, names: string[]): Promise<CallResult<Lookup[]>>;
 }
 
-export function planningActivities(access: FabricAccess, options: InputOptions): PlanningActivities {
+export function planningActivities(
+  fabric: FabricClient,
+  options: Omit<InputOptions, keyof ActivityContext>,
+): PlanningActivities {
   return {
-    mlvchainReadInput: (input, as, at = new Date().toISOString(), origin = {}) =>
-      readInput(input, as, { ...origin, at }, options),
+    mlvchainReadInput: (input, as, at = new Date().toISOString(), origin) =>
+      readInput(input, as, { ...replay.upgradeOrigin(origin, input), at }, { ...options, ...context() }),
 
-    mlvchainPlanBackfill: (input) => planBackfill(input, options),
+    mlvchainPlanBackfill: (input) => planBackfill(input, { ...options, ...context() }),
 
     async mlvchainReadEarlierRun(rerunFrom, asker) {
       try {
-        const { run, report } = await runToCarry(getClient(), { rerunFrom, ...asker }, ownSearch(asker.target));
+        const { run, report } = await runToCarry(
+          getClient(),
+          { rerunFrom, ...asker },
+          ownSearch(context(), asker.target),
+        );
         const from = { workflowId: run.workflowId, runId: run.runId };
         const succeeded = Object.entries(report?.steps ?? {})
           .filter(([, { status }]) => status === 'succeeded')
@@ -49,8 +59,8 @@ export function planningActivities(access: FabricAccess, options: InputOptions):
     },
 
     mlvchainLookUp: (list, names) =>
-      callFabric(access, 'workspaceId' in list ? list.workspaceId : undefined, async (call) => ({
-        value: await lookUp(access, list, names, call),
+      callFabric(async (call) => ({
+        value: await lookUp(fabric, list, names, call),
       })),
   };
 }

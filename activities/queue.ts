@@ -1,9 +1,10 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import { type Client, QueryNotRegisteredError } from '@temporalio/client';
+import pMap from 'p-map';
 import type { Line, PermitState, QueueAddress, QueueMessage, Ticket } from '../engine/queue/line.js';
 import { newLine, ticketOf } from '../engine/queue/line.js';
 import { Query, Signal, WorkflowType } from '../engine/wire-names.js';
-import { describeIfFound, openIds } from './runs/listed-run.js';
+import { describeIfFound, openIds, TEMPORAL_CALLS } from '../runs/listed-run.js';
 
 export interface QueueActivities {
   /** For when the queue is not running. */
@@ -18,7 +19,6 @@ export interface QueueActivities {
 }
 
 const QUERY_MS = 20_000;
-const QUERIES_AT_ONCE = 20;
 // A workflow that no worker can replay must not keep a new queue from ever granting.
 const TRIES_FOR_EVERY_ANSWER = 5;
 
@@ -79,13 +79,9 @@ export function queueActivities(limitOf: (capacityId: string) => number): QueueA
 }
 
 async function askAll(client: Client, workflowIds: string[]): Promise<Map<string, Answer>> {
-  const answers = new Map<string, Answer>();
-  const left = [...new Set(workflowIds)];
-  while (left.length > 0) {
-    const batch = left.splice(0, QUERIES_AT_ONCE);
-    await Promise.all(batch.map(async (workflowId) => answers.set(workflowId, await ticketsOf(client, workflowId))));
-  }
-  return answers;
+  return new Map(
+    await pMap(new Set(workflowIds), async (id) => [id, await ticketsOf(client, id)] as const, TEMPORAL_CALLS),
+  );
 }
 
 async function ticketsOf(client: Client, workflowId: string): Promise<Answer> {

@@ -1,18 +1,20 @@
 import type { CallResult } from '../engine/call/call-result.js';
 import type { Job } from '../engine/job/job.js';
+import type { ResolvedStep } from '../engine/job/resolved-step.js';
 import type { Item } from '../engine/plan/item.js';
-import type { ResolvedStep } from '../engine/plan/resolved-step.js';
-import type { QualityJudgement } from '../engine/step/quality.js';
+import type { QualityJudgement } from '../engine/plan/quality.js';
 import type { Sync } from '../engine/step/sync-phase.js';
 import { formatDuration } from '../engine/text/duration.js';
 import { someOf } from '../engine/text/text.js';
+import type { FabricClient } from '../fabric/index.js';
 import { type CallOptions, FabricError } from '../fabric/index.js';
 import { METRICS_TABLE } from '../fabric/sql/history.js';
 import { readEvidence } from '../fabric/sql/metrics.js';
 import { SQL_SCOPE, type SqlConnector, SqlError, type SqlTarget } from '../fabric/sql/session.js';
-import { callFabric, type FabricAccess, toJobFailure, withHeartbeats } from './call-fabric.js';
-import { judgeQuality } from './judge-quality.js';
-import { isSameTable, judgeSync, type StepTables } from './judge-sync.js';
+import { toJobFailure } from '../freshness/job-failure.js';
+import { judgeQuality } from '../freshness/judge-quality.js';
+import { isSameTable, judgeSync, type StepTables } from '../freshness/judge-sync.js';
+import { callFabric, withHeartbeats } from './call-fabric.js';
 
 export interface SqlEndpointActivities {
   /** Fabric is given `timeoutMs` to sync, and may hold the call for that long. */
@@ -22,9 +24,7 @@ export interface SqlEndpointActivities {
   mlvchainCheckQuality(step: ResolvedStep, job: Job, unsynced?: string[]): Promise<CallResult<QualityJudgement>>;
 }
 
-export function sqlEndpointActivities(access: FabricAccess, connect: SqlConnector): SqlEndpointActivities {
-  const { fabric } = access;
-
+export function sqlEndpointActivities(fabric: FabricClient, connect: SqlConnector): SqlEndpointActivities {
   async function endpointOf(item: Item, call: CallOptions): Promise<{ id: string } & Omit<SqlTarget, 'token'>> {
     const { displayName, sqlEndpoint } = await fabric.items.getLakehouse(item, call);
     if (sqlEndpoint) return { ...sqlEndpoint, database: displayName };
@@ -94,12 +94,10 @@ export function sqlEndpointActivities(access: FabricAccess, connect: SqlConnecto
 
   return {
     mlvchainStartSync: (item, step, timeoutMs) =>
-      callFabric(access, item.workspaceId, (call) =>
-        withHeartbeats(call, (longCall) => startSync(item, step, { ...longCall, timeoutMs })),
-      ),
+      callFabric((call) => withHeartbeats(call, (longCall) => startSync(item, step, { ...longCall, timeoutMs }))),
 
     mlvchainGetSync: ({ workspaceId }, operationId, step) =>
-      callFabric<Sync>(access, workspaceId, async (call) => {
+      callFabric<Sync>(async (call) => {
         const sync = await fabric.sqlEndpoints.getSync(operationId, { ...call, workspaceId, priority: 'poll' });
         if (sync.status === 'running')
           return { value: { status: 'running', operationId }, retryAfterMs: sync.retryAfterMs };
@@ -108,7 +106,7 @@ export function sqlEndpointActivities(access: FabricAccess, connect: SqlConnecto
       }),
 
     mlvchainCheckQuality: (step, job, unsynced = []) =>
-      callFabric<QualityJudgement>(access, step.item.workspaceId, async (call) => {
+      callFabric<QualityJudgement>(async (call) => {
         try {
           // A key check scans its view, so this may be long.
           return { value: await withHeartbeats(call, (longCall) => checkQuality(step, job, unsynced, longCall)) };

@@ -3,14 +3,14 @@ import { activityInfo, getClient } from '@temporalio/activity';
 import type { NamedChains } from '../chain/chain-folder.js';
 import { findChain } from '../chain/chain-folder.js';
 import { parseSource } from '../chain/chain-text.js';
-import type { TableReading } from '../engine/job/table-version.js';
 import type { Chain } from '../engine/plan/chain.js';
 import { InvalidChainError } from '../engine/plan/invalid-chain.js';
-import type { LookUp } from '../engine/plan/resolve.js';
-import { resolveSteps } from '../engine/plan/resolve.js';
+import type { TableReading } from '../engine/plan/table-version.js';
+import type { LookUp } from '../engine/prepare/resolve.js';
+import { resolveSteps } from '../engine/prepare/resolve.js';
+import { addReuseRules, unknownOn } from '../engine/prepare/reuse-rules.js';
 import type { AlertRoutes } from '../engine/report/alert.js';
 import type { RunKey } from '../engine/report/run-label.js';
-import { addReuseRules, unknownOn } from '../engine/reuse/resolve-rules.js';
 import { durationMs } from '../engine/text/duration.js';
 import { cut, wellFormed } from '../engine/text/text.js';
 import type {
@@ -22,16 +22,17 @@ import type {
 } from '../engine/watch/watch-state.js';
 import { jobWorkflowId } from '../engine/wire-names.js';
 import { FabricError } from '../fabric/fabric-error.js';
-import type { FabricAccess } from './call-fabric.js';
+import type { FabricClient } from '../fabric/index.js';
+import { fingerprint, ownSearch } from '../planning/read-input.js';
+import { runsOfChain } from '../runs/find-runs.js';
+import { lastRecord } from '../runs/job-records.js';
+import { describeRun } from '../runs/listed-run.js';
+import { finalReport } from '../runs/read-run.js';
+import { whyNotState } from '../runs/which-run.js';
+import { lookUp } from '../tenant/lookups.js';
+import { readSources } from '../tenant/table-versions.js';
 import { withinActivity } from './call-fabric.js';
-import { lookUp } from './lookups.js';
-import { fingerprint, ownSearch } from './read-input.js';
-import { readSources } from './reuse/evidence.js';
-import { lastRecord } from './reuse/job-records.js';
-import { runsOfChain } from './runs/find-runs.js';
-import { describeRun } from './runs/listed-run.js';
-import { finalReport } from './runs/read-run.js';
-import { whyNotState } from './runs/which-run.js';
+import { context } from './context.js';
 
 type ChainReading = WatchedChain | 'unchanged' | { problem: string };
 
@@ -52,17 +53,17 @@ export interface WatchActivities {
 }
 
 export function watchActivities(
-  access: FabricAccess,
+  fabric: FabricClient,
   alertRoutes: AlertRoutes,
   chains: NamedChains = [],
 ): WatchActivities {
   return {
     mlvchainReadWatchedChain: async (name, knownHash, afresh) => ({
-      read: await readChain(access, chains, name, afresh ? undefined : knownHash),
+      read: await readChain(fabric, chains, name, afresh ? undefined : knownHash),
       alertRoutes,
     }),
 
-    mlvchainReadSources: (wanted) => readSources(access, wanted, withinActivity()),
+    mlvchainReadSources: (wanted) => readSources(fabric, wanted, withinActivity()),
 
     async mlvchainReadWatchedRun(key, items) {
       const client = getClient();
@@ -90,14 +91,14 @@ export function watchActivities(
       const client = getClient();
       const since = (await describeRun(client, workflowId, runId))?.startedAt;
       if (!since) return false;
-      const { runs } = await runsOfChain(client, chain, { ...ownSearch(target), exceptRunId: runId }, since);
+      const { runs } = await runsOfChain(client, chain, { ...ownSearch(context(), target), exceptRunId: runId }, since);
       return runs.some((run) => run.status === 'succeeded' && !whyNotState(run));
     },
   };
 }
 
 async function readChain(
-  access: FabricAccess,
+  fabric: FabricClient,
   chains: NamedChains,
   { chain: name, target }: { chain: string; target?: string },
   knownHash: string | undefined,
@@ -116,7 +117,7 @@ async function readChain(
       hash,
       lagMs: durationMs(chain.targetLag),
       concurrency: chain.concurrency,
-      steps: await watchedSteps(access, chain),
+      steps: await watchedSteps(fabric, chain),
     };
   } catch (error) {
     if (error instanceof InvalidChainError || error instanceof FabricError)
@@ -125,12 +126,9 @@ async function readChain(
   }
 }
 
-async function watchedSteps(access: FabricAccess, chain: Chain): Promise<WatchedChain['steps']> {
+async function watchedSteps(fabric: FabricClient, chain: Chain): Promise<WatchedChain['steps']> {
   const call = withinActivity();
-  const find: LookUp = async (list, names) =>
-    'workspaceId' in list && access.workspaces?.has(list.workspaceId) === false
-      ? names.map(() => ({ problem: `Workspace ${list.workspaceId} is not among this worker's MLVCHAIN_WORKSPACES.` }))
-      : lookUp(access, list, names, call);
+  const find: LookUp = (list, names) => lookUp(fabric, list, names, call);
   const { steps } = await resolveSteps(chain, Object.keys(chain.steps), false, find);
   const isRefusal = (error: Error): boolean => error instanceof FabricError && error.kind === 'refused';
   await addReuseRules(chain, steps.values(), unknownOn(isRefusal, find));

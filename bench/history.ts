@@ -1,8 +1,9 @@
 // How long `mlvchain history` takes over many runs.
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
-import { severalAtOnce } from '../activities/runs/several-at-once.js';
+import pMap from 'p-map';
 import { Memo, WorkflowType } from '../engine/wire-names.js';
+import { TEMPORAL_CALLS } from '../runs/listed-run.js';
 import { runCli } from '../test/support/cli.js';
 import { withRig } from './rig.js';
 import { sized } from './size.js';
@@ -17,13 +18,16 @@ export function benchHistory(): Promise<string[]> {
     const { memo } = await client.workflow.getHandle('mlvchain-bench').describe();
     const { address } = client.connection.options;
     await withCopier(address, () =>
-      severalAtOnce([...Array(RUNS).keys()], (n) =>
-        client.workflow.execute(WorkflowType.chain, {
-          taskQueue: 'copies',
-          workflowId: `copy-${n}`,
-          args: [report],
-          memo: { [Memo.run]: memo?.[Memo.run] },
-        }),
+      pMap(
+        [...Array(RUNS).keys()],
+        (n) =>
+          client.workflow.execute(WorkflowType.chain, {
+            taskQueue: 'copies',
+            workflowId: `copy-${n}`,
+            args: [report],
+            memo: { [Memo.run]: memo?.[Memo.run] },
+          }),
+        TEMPORAL_CALLS,
       ),
     );
     const began = performance.now();

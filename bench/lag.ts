@@ -1,10 +1,10 @@
 // A week of an estate on a virtual clock: the product's own watch, scheduling and reuse, beside three other ways.
 import { parseChain } from '../chain/parse-chain.js';
-import type { TableCursor, TableReading } from '../engine/job/table-version.js';
+import { decideReuse, versionsRead } from '../engine/job/reuse/decide.js';
+import type { JobRecord, Source } from '../engine/job/reuse/rules.js';
 import type { Chain } from '../engine/plan/chain.js';
 import { descendants, graphOf } from '../engine/plan/graph.js';
-import { decideReuse, versionsRead } from '../engine/reuse/decide.js';
-import type { JobRecord, Source } from '../engine/reuse/rules.js';
+import type { TableCursor, TableReading } from '../engine/plan/table-version.js';
 import { forecast, workBehind } from '../engine/run/forecast.js';
 import { markEnded, markSkipped, markStarted } from '../engine/run/run-events.js';
 import { addSteps, newRun } from '../engine/run/run-state.js';

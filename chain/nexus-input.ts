@@ -16,6 +16,9 @@ export const nexusRequestSchema = mapping(
 
 export const nexusRerunSchema = mapping({ rerunFrom: rerunFrom.unwrap(), target, priority, dryRun }, 'a rerun');
 
+/** A Nexus caller has just written data, so its run is never skipped, and reuses no earlier job. */
+export const NEXUS_OPTIONS = { queue: true, force: true };
+
 /** The input of the Nexus operation `refreshChain`: a chain's name, that with options, or a run to repeat. */
 export type RefreshChainInput = string | z.input<typeof nexusRequestSchema> | z.input<typeof nexusRerunSchema>;
 

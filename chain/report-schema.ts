@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { REASON_CODES } from '../engine/report/reasons.js';
 import { RUN_STATUSES, type RunReport, STEP_STATUSES } from '../engine/report/report.js';
 import type { RunLabel } from '../engine/report/run-label.js';
+import { TRIGGERS } from '../engine/report/trigger.js';
 
 const time = z.iso.datetime();
 const reasonCode = z.string().meta({ examples: REASON_CODES }).optional();
@@ -48,6 +49,7 @@ export const reportSchema: z.ZodType<RunReport> = z.looseObject({
   status: z.enum(RUN_STATUSES),
   reason: z.string().optional(),
   reasonCode,
+  trigger: z.enum(TRIGGERS).optional(),
   dryRun: z.boolean().optional(),
   at: time.optional(),
   dueAt: time.optional(),
@@ -77,6 +79,5 @@ export const runLabelSchema: z.ZodType<RunLabel> = z.object({
   startedStep: mark,
   dueAt: time.optional(),
   backfill: mark,
-  backfillId: z.string().optional(),
   alert: z.enum(['sent', 'recovered']).optional(),
 });

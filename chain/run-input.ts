@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../engine/plan/invalid-chain.js';
 import { isUrl, parsePortalUrl } from '../engine/plan/portal.js';
+import * as replay from '../engine/replay/triggers.js';
 import { plain } from '../engine/text/text.js';
 import { dictionary, flag, mapping, parseFields, priority, scalar, text, texts } from './fields.js';
 import { isMapping } from './parse-chain.js';
@@ -27,20 +28,12 @@ export const runOptionsShape = {
   dryRun: flag.optional().describe('Resolve every name, and start no job.'),
 };
 
-// Only our own watch and Nexus service set these, so they are in no public type or schema.
-const starterShape = {
-  /** The run ignores freshFor, and leaves the whole chain up to date. */
-  byWatch: flag.optional(),
-  /** It implies queue and force, and takes only a named chain. */
-  byNexus: flag.optional(),
-};
-
 export const chainField = z.union(
   [text("a chain's name"), z.looseObject({})],
   "Give a chain's name, or the chain itself.",
 );
 
-const requestSchema = mapping({ chain: chainField, ...runOptionsShape, ...starterShape }, 'a request to run a chain');
+const requestSchema = mapping({ chain: chainField, ...runOptionsShape }, 'a request to run a chain');
 
 export const rerunShape = {
   rerunFrom: runOptionsShape.rerunFrom.unwrap(),
@@ -49,10 +42,7 @@ export const rerunShape = {
   priority: runOptionsShape.priority,
 };
 
-const rerunSchema = mapping(
-  { ...rerunShape, byNexus: starterShape.byNexus },
-  'a rerun, which without "chain" repeats the whole request of the earlier run',
-);
+const rerunSchema = mapping(rerunShape, 'a rerun, which without "chain" repeats the whole request of the earlier run');
 
 /** A checked input. Only a rerun has no `chain`. */
 export type ParsedRequest = Partial<z.output<typeof requestSchema>>;
@@ -96,7 +86,7 @@ export function parseRunInput(input: unknown): ParsedRequest {
   }
   const isChain = !('chain' in input) && ('steps' in input || 'name' in input);
   // Other languages send an option that is not set as null.
-  const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+  const given = Object.fromEntries(Object.entries(replay.upgradeInput(input)).filter(([, value]) => value !== null));
   if (!isChain && !('chain' in given) && 'rerunFrom' in given) return parseFields(rerunSchema, given);
   return parseFields(requestSchema, isChain ? { chain: input } : given);
 }

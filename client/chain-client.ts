@@ -1,15 +1,12 @@
 import { createHash } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import type { ListedRun } from '../activities/runs/listed-run.js';
-import { describeIfFound, listedRun } from '../activities/runs/listed-run.js';
-import { runsToRerun } from '../activities/runs/rerun.js';
-import { hasYetToBegin, isIdleRerun } from '../activities/runs/which-run.js';
 import { type BackfillInput, parseBackfillInput } from '../chain/backfill-input.js';
 import { includesChains } from '../chain/includes.js';
 import { identify, isMapping, parseChain } from '../chain/parse-chain.js';
 import type { ParsedRequest } from '../chain/run-input.js';
 import { parseRunInput, type RunInput } from '../chain/run-input.js';
 import type { RunStatus } from '../engine/report/report.js';
+import type { Trigger } from '../engine/report/trigger.js';
 import {
   backfillWorkflowId,
   chainWorkflowId,
@@ -18,10 +15,14 @@ import {
   type Watched,
   WorkflowType,
 } from '../engine/wire-names.js';
+import { type HistoryOptions, readHistory } from '../runs/history/read-history.js';
+import type { ChainHistory } from '../runs/history/summary.js';
+import type { ListedRun } from '../runs/listed-run.js';
+import { describeIfFound, listedRun } from '../runs/listed-run.js';
+import { runsToRerun } from '../runs/rerun.js';
+import { filteredRuns, type RunFilter } from '../runs/run-filter.js';
+import { hasYetToBegin, isIdleRerun } from '../runs/which-run.js';
 import { BackfillHandle } from './backfill-handle.js';
-import { type HistoryOptions, readHistory } from './history/read-history.js';
-import type { ChainHistory } from './history/summary.js';
-import { filteredRuns, type RunFilter } from './run-filter.js';
 import { RunHandle } from './run-handle.js';
 import { planSchedules, type ScheduleChange, type ScheduledChain } from './schedules.js';
 import { planWatches } from './watches.js';
@@ -36,12 +37,10 @@ export class RunConflictError extends Error {
 export interface RunSummary {
   workflowId: string;
   runId: string;
-  /** Temporal's word, in lower case. A degraded or skipped run is `completed`. */
-  status: string;
+  status: RunStatus;
+  trigger: Trigger;
   startedAt: string;
   endedAt?: string;
-  /** mlvchain's own status, such as `holding` or `degraded`. */
-  runStatus: RunStatus;
   /** These are absent in a run of version 0.1, and until a run has read its input. */
   chain?: string;
   target?: string;
@@ -234,25 +233,12 @@ export class ChainClient {
 }
 
 function summaryOf(run: ListedRun): RunSummary {
-  const { workflowId, runId, temporalStatus, status, startedAt, endedAt, label } = run;
+  const { workflowId, runId, status, trigger, startedAt, endedAt, label } = run;
   const nothingToRedo = (status === 'succeeded' && !label?.dryRun && isIdleRerun(run)) || undefined;
   const { chain, target, at, dryRun, partial, dueAt, backfill } = label ?? {};
   const times = { startedAt: startedAt.toISOString(), endedAt: endedAt?.toISOString() };
-  const statuses = { status: temporalStatus.toLowerCase(), runStatus: status };
-  return {
-    workflowId,
-    runId,
-    ...statuses,
-    ...times,
-    chain,
-    target,
-    at,
-    dryRun,
-    partial,
-    dueAt,
-    backfill,
-    nothingToRedo,
-  };
+  const request = { chain, target, at, dryRun, partial, dueAt, backfill };
+  return { workflowId, runId, status, trigger, ...times, ...request, nothingToRedo };
 }
 
 // The order of --var flags, or of keys in a file, does not make another input.

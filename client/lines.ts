@@ -1,9 +1,9 @@
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
-import { openIds } from '../activities/runs/listed-run.js';
 import type { Line } from '../engine/queue/line.js';
 import { inTurn } from '../engine/queue/line.js';
 import { capacityQueueId, chainQueueId, Query, WorkflowType } from '../engine/wire-names.js';
+import { openIds } from '../runs/listed-run.js';
 
 export interface NamedLine extends Line {
   kind: 'capacity' | 'chain';

@@ -1,8 +1,8 @@
 // A maintenance window. Each thing that it pauses remembers that, so that its resume leaves other pauses alone.
 
 import { type Client, WorkflowUpdateFailedError } from '@temporalio/client';
-import { openIds, openOn, unlessNotFound } from '../activities/runs/listed-run.js';
 import { Control, Memo, WorkflowType } from '../engine/wire-names.js';
+import { openIds, openOn, unlessNotFound } from '../runs/listed-run.js';
 import { listSchedules } from './schedule-list.js';
 import { pauseIn, pauseSchedule, type Resumed, resumeSchedule } from './schedule-pause.js';
 

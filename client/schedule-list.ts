@@ -1,7 +1,7 @@
 import { type Client, ScheduleNotFoundError } from '@temporalio/client';
-import { describeRun } from '../activities/runs/listed-run.js';
 import type { RunStatus } from '../engine/report/report.js';
 import { Memo } from '../engine/wire-names.js';
+import { describeRun } from '../runs/listed-run.js';
 import { countWaiting } from './schedule-pause.js';
 import { ownerSchema } from './schedules.js';
 

@@ -3,8 +3,8 @@
 
 import type { Client, ScheduleDescription } from '@temporalio/client';
 import { msToTs, tsToDate } from '@temporalio/common';
-import { describeRun } from '../activities/runs/listed-run.js';
 import { isoTime } from '../engine/text/duration.js';
+import { describeRun } from '../runs/listed-run.js';
 import { losesNoDate } from './schedules.js';
 
 /** Scheduled starts, with the times of the first and the last. */

@@ -1,11 +1,11 @@
 import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
 import { z } from 'zod';
-import { isSameName } from '../activities/runs/which-run.js';
 import { requireValidSchedule } from '../chain/cron.js';
 import { makeUpCrons } from '../chain/schedule-times.js';
 import type { Chain } from '../engine/plan/chain.js';
 import { invalid } from '../engine/plan/invalid-chain.js';
 import { chainWorkflowId, Memo, WorkflowType } from '../engine/wire-names.js';
+import { isSameName } from '../runs/which-run.js';
 
 export interface ScheduledChain {
   chain: Pick<Chain, 'name' | 'schedule' | 'overlap' | 'targetLag' | 'usesRunTime'>;

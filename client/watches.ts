@@ -1,9 +1,9 @@
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
-import { describeRun, openOn } from '../activities/runs/listed-run.js';
 import { runName } from '../engine/report/report.js';
 import type { WatchReport } from '../engine/watch/watch-report.js';
 import { Memo, Query, WorkflowType, watchWorkflowId } from '../engine/wire-names.js';
+import { describeRun, openOn } from '../runs/listed-run.js';
 import { isPruned, type ScheduleChange, type ScheduledChain } from './schedules.js';
 
 export interface OpenWatch {

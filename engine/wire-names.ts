@@ -87,6 +87,8 @@ export const Memo = {
   chain: 'mlvchainChain',
   /** A hash of the request, so that a repeated start can attach. */
   input: 'mlvchainInput',
+  /** The `Trigger` of a run that a watch, a backfill or Nexus started. */
+  trigger: 'mlvchainTrigger',
   /** On a run that a backfill started: the backfill's workflow id. */
   backfill: 'mlvchainBackfill',
   /** A `Watched`, on a run whose starter is there to see it refused. */

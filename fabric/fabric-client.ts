@@ -39,6 +39,8 @@ export interface FabricClientOptions {
   requestTimeoutMs?: number;
   /** Calls beyond this fail as `paced`. OneLake has a budget of its own, 20 times as large. Default: no limit. */
   requestsPerMinute?: number;
+  /** The ids of the only workspaces that it will call. Default: any. */
+  workspaces?: readonly string[];
   /** @internal Told of each request that left, without its token. */
   onExchange?: ExchangeListener;
 }
@@ -71,6 +73,8 @@ export class FabricClient {
   readonly semanticModels: SemanticModels;
   readonly shortcuts: Shortcuts;
   readonly oneLake: OneLake;
+  /** @internal Ids in lower case. Absent means any. */
+  readonly allowedWorkspaces?: ReadonlySet<string>;
   readonly #tokens: Tokens;
   readonly #timeoutMs: number;
 
@@ -81,6 +85,7 @@ export class FabricClient {
       privateLinkWorkspaces: privateLinks,
     } = checked(checkedOptions, options, 'Fabric client set-up');
     const { dispatcher, onExchange, allowHttp = false } = options;
+    this.allowedWorkspaces = options.workspaces && new Set(options.workspaces.map((id) => id.toLowerCase()));
     const tokens = new Tokens(options.credential, timeoutMs);
     const budgetOf = (factor: number): RequestBudget =>
       new RequestBudget(requestsPerMinute && requestsPerMinute * factor, () => performance.now());
@@ -90,6 +95,7 @@ export class FabricClient {
         name,
         url: baseUrl(url, name, allowHttp),
         privateLinks,
+        allows: (workspaceId) => this.allowedWorkspaces?.has(workspaceId.toLowerCase()) ?? true,
         scope,
         ...own,
         timeoutMs,

@@ -99,7 +99,7 @@ export class OneLake {
     const key = workspaceId.toLowerCase();
     const base = await this.#baseOf(key, options);
     try {
-      return await this.#service.send({ ...request, base, followUp, headers: HEADERS }, options);
+      return await this.#service.send({ ...request, base, workspaceId, followUp, headers: HEADERS }, options);
     } catch (error) {
       if (error instanceof FabricError && error.status === 404 && error.code !== 'CapacityNotActive') return undefined;
       throw error;

@@ -28,6 +28,7 @@ interface ServiceParts {
   name: string;
   url: string;
   privateLinks: PrivateLinkWorkspaces;
+  allows(workspaceId: string): boolean;
   scope: string;
   tokens: Tokens;
   budget: RequestBudget;
@@ -118,6 +119,7 @@ export class Service {
       workspaceId = /^\/workspaces\/([^/?]+)/.exec(path)?.[1],
     } = request;
     const { name, scope, tokens, budget, dispatcher, onExchange } = this.#parts;
+    this.#requireAllowed(workspaceId ?? /^\/groups\/([^/?]+)/.exec(path)?.[1]);
     const url = request.base ?? workspaceBase(this.#parts.url, workspaceId, this.#parts.privateLinks);
     // The token comes first, since a pause may begin while we wait for it.
     const token = await tokens.get(scope, deadline);
@@ -135,6 +137,12 @@ export class Service {
     if (isIdentityQuota(error)) budget.pause(name, error.retryAfterMs);
     if (error.kind === 'unauthenticated') tokens.drop(scope, token);
     throw error;
+  }
+
+  #requireAllowed(workspaceId: string | undefined): void {
+    if (workspaceId === undefined || this.#parts.allows(workspaceId)) return;
+    const message = `Workspace ${workspaceId} is not among MLVCHAIN_WORKSPACES. Add it there, or name another.`;
+    throw new FabricError({ kind: 'refused', code: 'WorkspaceNotAllowed', message, sent: false });
   }
 
   #admit(priority: Priority): void {

@@ -22,8 +22,8 @@ async function startRun(context: StartOperationContext, input: unknown): Promise
   return startWorkflow<(input: unknown) => Promise<RunReport>>(context, WorkflowType.chain, {
     workflowId: nexusRunId(request.chain ?? 'rerun', key),
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
-    args: [{ ...request, byNexus: true }],
-    memo: request.chain === undefined ? undefined : { [Memo.chain]: request.chain },
+    args: [request],
+    memo: { [Memo.trigger]: 'nexus', ...(request.chain !== undefined && { [Memo.chain]: request.chain }) },
   });
 }
 

@@ -1,13 +1,13 @@
 import { EnvHttpProxyAgent } from 'undici';
 import { z } from 'zod';
-import type { AlertOptions } from '../activities/alerts/destinations.js';
-import { parseSparkLimits, SPARK_LIMITS_FORMAT } from '../activities/spark-limits.js';
+import type { AlertOptions } from '../alerts/destinations.js';
 import { isId } from '../engine/plan/names.js';
 import { ALERT_EVENTS } from '../engine/report/alert.js';
 import { DURATION_PATTERN, durationMs } from '../engine/text/duration.js';
 import { DEFAULT_TASK_QUEUE } from '../engine/wire-names.js';
 import type { FabricClientOptions } from '../fabric/index.js';
 import { DEFAULT_REQUESTS_PER_MINUTE } from '../fabric/request-budget.js';
+import { parseSparkLimits, SPARK_LIMITS_FORMAT } from '../planning/spark-limits.js';
 
 /** Thrown for a setting that cannot be used. The message never holds the value, which may be a secret. */
 export class SettingsError extends Error {
@@ -114,6 +114,7 @@ export function fabricOptions(settings: Settings): FabricClientOptions {
     powerBiUrl: settings.POWERBI_API_URL,
     oneLakeUrl: settings.ONELAKE_URL,
     oneLakeToken: settings.ONELAKE_ACCESS_TOKEN,
+    workspaces: settings.MLVCHAIN_WORKSPACES,
     privateLinkWorkspaces: settings.FABRIC_PRIVATE_LINK_WORKSPACES,
     allowHttp: settings.FABRIC_ALLOW_HTTP,
     credential: settings.FABRIC_ACCESS_TOKEN,

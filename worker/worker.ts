@@ -28,7 +28,6 @@ export function activityOptions(settings: Settings): ActivityOptions {
     chains: settings.MLVCHAIN_CHAINS,
     namedChainsOnly: settings.MLVCHAIN_NAMED_CHAINS_ONLY,
     target: settings.MLVCHAIN_TARGET,
-    workspaces: settings.MLVCHAIN_WORKSPACES,
     maxSparkJobs: settings.MLVCHAIN_MAX_SPARK_JOBS,
     ...alertOptions(settings),
   };

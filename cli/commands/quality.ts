@@ -1,8 +1,8 @@
 import { Command } from 'commander';
-import { droppedPercent, grouped, percentText, violationsText } from '../../activities/judge-quality.js';
-import type { ViewRefresh } from '../../engine/step/quality.js';
+import type { ViewRefresh } from '../../engine/plan/quality.js';
 import type { LatestRefresh } from '../../fabric/sql/metrics.js';
 import { SQL_SCOPE, SqlError } from '../../fabric/sql/session.js';
+import { droppedPercent, grouped, percentText, violationsText } from '../../freshness/judge-quality.js';
 import { CliError, ExitCode } from '../exit.js';
 import { print, printJson, printStderr } from '../render/output.js';
 import { table } from '../render/table.js';
@@ -30,7 +30,7 @@ async function readQuality(wanted: string, workspace?: string): Promise<{ lakeho
   const { findLakehouse, openFabric, retryThrottled } = await import('../fabric/access.js');
   const { readLatest } = await import('../../fabric/sql/metrics.js');
   const { connectWithTedious } = await import('../../fabric/sql/tedious.js');
-  const fabric = openFabric();
+  const fabric = openFabric({ workspaces: undefined });
   const ref = await findLakehouse(fabric, wanted, workspace);
   const { displayName: lakehouse, sqlEndpoint } = await retryThrottled(() => fabric.items.getLakehouse(ref));
   if (!sqlEndpoint) {

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
-import type { RunSearch } from '../../activities/runs/find-runs.js';
 import type { RunInput } from '../../chain/run-input.js';
+import type { RunSearch } from '../../runs/find-runs.js';
 import { CliError } from '../exit.js';
 import { isFileName, variableOptions, withLocalFlag } from '../flags/chain-flags.js';
 import type { StartFlags } from '../flags/start-flags.js';
@@ -25,7 +25,7 @@ export function rerunCommand(): Command {
 }
 
 async function rerunInput(temporal: Temporal, given: string, flags: RerunFlags): Promise<RunInput> {
-  const { findRuns } = await import('../../activities/runs/find-runs.js');
+  const { findRuns } = await import('../../runs/find-runs.js');
   const { SEARCH_MS } = await import('../temporal/find-run.js');
   const { client, chains, within } = temporal;
   const { target, defaultTarget } = variableOptions(flags);
@@ -47,7 +47,7 @@ async function withEditedFile(
 ): Promise<RunInput> {
   const { readChainFile, loadChainFile, chainToSend } = await import('../../chain/chain-file.js');
   const { nameOf } = await import('../../chain/chain-folder.js');
-  const { requestToRepeat } = await import('../../activities/runs/rerun.js');
+  const { requestToRepeat } = await import('../../runs/rerun.js');
   const { SEARCH_MS } = await import('../temporal/find-run.js');
   const options = variableOptions(flags);
   const name = nameOf((await readChainFile(file)).document, options) ?? (await loadChainFile(file, options)).chain.name;

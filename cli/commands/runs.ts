@@ -19,7 +19,7 @@ interface RunsFlags {
 }
 
 const STATUSES = [...RUN_STATUSES, 'dry-run'] as const;
-const HEADINGS = ['RUN', 'STATUS', 'STARTED', 'TOOK', 'CHAIN', 'TARGET', 'FOR'];
+const HEADINGS = ['RUN', 'STATUS', 'TRIGGER', 'STARTED', 'TOOK', 'CHAIN', 'TARGET', 'FOR'];
 
 export function runsCommand(): Command {
   return withLocalFlag(new Command('runs'))
@@ -55,11 +55,12 @@ function readStatuses(written: string | undefined): RunFilter['statuses'] {
 }
 
 function rowOf(run: RunSummary): string[] {
-  const { runStatus, dryRun, nothingToRedo, chain = '-', target = '-', at } = run;
+  const { status, dryRun, nothingToRedo, chain = '-', target = '-', at } = run;
   return [
     // Even a scheduled run can share its id, with one from Temporal's own backfill.
     `${run.workflowId}/${run.runId}`,
-    dryRun ? 'dry run' : nothingToRedo ? 'nothing to redo' : runStatus,
+    dryRun ? 'dry run' : nothingToRedo ? 'nothing to redo' : status,
+    run.trigger,
     formatTime(Date.parse(run.startedAt)),
     timeTaken(run, Date.now()),
     chain,

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FabricAccess } from '../../activities/call-fabric.js';
 import { adviceForCode, adviceForStatus } from '../../engine/call/advice.js';
 import { isThrottling } from '../../engine/call/call-result.js';
 import { findNamed, isId, type Named } from '../../engine/plan/names.js';
@@ -19,12 +18,6 @@ export function openFabric(more: FabricClientOptions = {}): FabricClient {
   } catch (error) {
     throw error instanceof SettingsError || error instanceof FabricError ? new CliError(error.message) : error;
   }
-}
-
-/** The client, with the workspaces that `MLVCHAIN_WORKSPACES` allows. */
-export function accessWithin(fabric: FabricClient): FabricAccess {
-  const allowed = readSettings().MLVCHAIN_WORKSPACES;
-  return { fabric, workspaces: allowed && new Set(allowed.map((id) => id.toLowerCase())) };
 }
 
 /** A Fabric call that failed, in words for the user. */
@@ -84,13 +77,6 @@ export async function findLakehouse(
   return { workspaceId, itemId: id, name: displayName };
 }
 
-export function requireAllowed(workspaceId: string): void {
-  const allowed = readSettings().MLVCHAIN_WORKSPACES;
-  if (allowed && !allowed.some((id) => id.toLowerCase() === workspaceId)) {
-    throw new CliError(`Workspace ${workspaceId} is not among MLVCHAIN_WORKSPACES. Add it there, or name another.`);
-  }
-}
-
 /** An id is taken as it is, since listing workspaces needs a permission of its own. */
 async function findWorkspaceId(fabric: FabricClient, workspace: string): Promise<string> {
   if (isId(workspace)) return workspace.toLowerCase();
@@ -125,5 +111,5 @@ function exitCodeFor({ kind, code, status }: FabricError): ExitCode {
   if (kind !== 'refused') return ExitCode.unreachable;
   // A paused capacity can answer 404 too.
   if (status === 403 || code === 'CapacityNotActive') return ExitCode.failed;
-  return status === 404 || code.startsWith('Invalid') ? ExitCode.badInput : ExitCode.failed;
+  return status === 404 || /^Invalid|^WorkspaceNotAllowed$/.test(code) ? ExitCode.badInput : ExitCode.failed;
 }

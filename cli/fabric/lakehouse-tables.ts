@@ -1,4 +1,5 @@
 // A lakehouse's own tables as OneLake shows them, and which of them are views. No API of Fabric's lists either.
+import pMap from 'p-map';
 import type { FabricClient, ItemRef } from '../../fabric/index.js';
 import { readViewMetadata, type ViewMetadata } from '../../fabric/view-metadata.js';
 import { retryThrottled } from './access.js';
@@ -31,13 +32,13 @@ export async function readLakehouseTables(
   for (const schema of top) for (const table of await foldersIn(`Tables/${schema}`)) found.push({ schema, table });
 
   const tables = found.slice(0, MAX_TABLES);
-  for (let from = 0; from < tables.length; from += AT_ONCE) {
-    await Promise.all(
-      tables.slice(from, from + AT_ONCE).map(async (one) => {
-        const folder = `Tables/${one.schema}/${one.table}`;
-        one.view = await retryThrottled(() => readViewMetadata(fabric.oneLake, ref, folder, { signal }));
-      }),
-    );
-  }
+  await pMap(
+    tables,
+    async (one) => {
+      const folder = `Tables/${one.schema}/${one.table}`;
+      one.view = await retryThrottled(() => readViewMetadata(fabric.oneLake, ref, folder, { signal }));
+    },
+    { concurrency: AT_ONCE },
+  );
   return { tables, complete: tables.length === found.length };
 }

@@ -1,9 +1,9 @@
 // A command that detaches first stays until its input has been read, so that a mistake in it is told to its author.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeRun } from '../../activities/runs/listed-run.js';
 import type { BackfillHandle, RunHandle } from '../../client/index.js';
 import { WATCH_INPUT_MS } from '../../engine/wire-names.js';
+import { describeRun } from '../../runs/listed-run.js';
 import type { Temporal } from './connect.js';
 import { closing } from './follow.js';
 

@@ -1,13 +1,13 @@
-import type { FoundRuns } from '../../activities/runs/find-runs.js';
-import { findRuns, runsOfChain } from '../../activities/runs/find-runs.js';
-import type { ListedRun } from '../../activities/runs/listed-run.js';
-import { isRunType } from '../../activities/runs/listed-run.js';
-import { hasYetToBegin, whyNotState } from '../../activities/runs/which-run.js';
 import { loadChainFile } from '../../chain/chain-file.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { reportOf } from '../../engine/report/report.js';
 import { runReference } from '../../engine/report/run-label.js';
 import { someOf } from '../../engine/text/text.js';
+import type { FoundRuns } from '../../runs/find-runs.js';
+import { findRuns, meantRun, runsOfChain } from '../../runs/find-runs.js';
+import type { ListedRun } from '../../runs/listed-run.js';
+import { isRunType } from '../../runs/listed-run.js';
+import { hasYetToBegin, whyNotState } from '../../runs/which-run.js';
 import { CliError } from '../exit.js';
 import type { ChainFlags } from '../flags/chain-flags.js';
 import { isFileName, variableOptions } from '../flags/chain-flags.js';
@@ -43,8 +43,8 @@ export async function findRun(
   if (!isRunType(type))
     throw new CliError(`"${workflowId}" is a ${type} workflow, not a run of a chain. "mlvchain runs" lists those.`);
   if (by === 'chain') printStderr(...notes(meant, runs, others));
-  if (open && meant.label?.backfillId)
-    printStderr(`${workflowId} is one run of a backfill. To mean all of it, give ${meant.label.backfillId}.`);
+  if (open && meant.backfillId)
+    printStderr(`${workflowId} is one run of a backfill. To mean all of it, give ${meant.backfillId}.`);
   const run = temporal.chains.getRun(workflowId, runId);
   const hasResult =
     temporalStatus === 'COMPLETED' ||
@@ -61,17 +61,6 @@ async function findNamedRuns(temporal: Temporal, given: string, flags: ChainFlag
   if (found.runs.length > 0 || !isFileName(given)) return found;
   const { chain } = await loadChainFile(given, variableOptions(flags));
   return within(() => runsOfChain(client, chain.name, search), SEARCH_MS);
-}
-
-function meantRun(runs: ListedRun[], chain: string, onlyIfAlone = false): ListedRun | undefined {
-  const open = runs.filter((run) => run.open && !run.label?.dryRun);
-  const [underWay, another] = open.filter((run) => !run.label || !hasYetToBegin(run));
-  if (underWay && !another && !onlyIfAlone) return underWay;
-  if (open.length > 1) {
-    const ids = open.map(({ workflowId }) => workflowId);
-    throw new CliError(`Several runs of "${chain}" are open: ${someOf(ids, 5)}. Name one.`);
-  }
-  return open[0] ?? runs.find((run) => !whyNotState(run)) ?? runs[0];
 }
 
 function notes(meant: ListedRun, runs: ListedRun[], others: ListedRun[]): string[] {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { isSameName } from '../../activities/runs/which-run.js';
 import { loadChainFile } from '../../chain/chain-file.js';
 import { openWatches, watchStatus } from '../../client/watches.js';
 import type { WatchReport } from '../../engine/watch/watch-report.js';
+import { isSameName } from '../../runs/which-run.js';
 import type { ChainFlags } from '../flags/chain-flags.js';
 import { isFileName, variableOptions } from '../flags/chain-flags.js';
 import type { Temporal } from './connect.js';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeIfFound } from '../../activities/runs/listed-run.js';
 import type { BackfillHandle } from '../../client/index.js';
 import type { BackfillReport } from '../../engine/backfill/backfill.js';
 import { shellWord } from '../../engine/text/text.js';
 import { WorkflowType } from '../../engine/wire-names.js';
+import { describeIfFound } from '../../runs/listed-run.js';
 import { CliError, ExitCode } from '../exit.js';
 import { interruption, untilInterrupted } from '../interruption.js';
 import { backfillChanges, backfillLines } from '../render/backfill-text.js';

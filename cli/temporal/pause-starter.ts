@@ -1,9 +1,9 @@
 // A backfill and a watch start runs, and a pause stops them from starting the next.
 
 import { WorkflowUpdateFailedError } from '@temporalio/client';
-import { describeIfFound } from '../../activities/runs/listed-run.js';
 import { watchStatus } from '../../client/watches.js';
 import { WorkflowType } from '../../engine/wire-names.js';
+import { describeIfFound } from '../../runs/listed-run.js';
 import { CliError } from '../exit.js';
 import { print, printJson } from '../render/output.js';
 import type { Temporal } from './connect.js';

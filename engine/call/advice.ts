@@ -1,8 +1,9 @@
-import { KINDS } from '../plan/chain.js';
 import type { Item } from '../plan/item.js';
+import { describeItem } from '../plan/item.js';
+import type { Problem } from '../report/report.js';
 import { formatDuration } from '../text/duration.js';
 import { cut } from '../text/text.js';
-import type { CallFailure, Problem } from './call-result.js';
+import type { CallFailure } from './call-result.js';
 
 // A run and the command line give the same advice, so none of it assumes a worker.
 const ROLE = 'Give this identity the Contributor role on the workspace.';
@@ -59,10 +60,6 @@ const BY_CODE = new Map([
 /** The advice for an error code that has its own. */
 export function adviceForCode(code: string): string | undefined {
   return BY_CODE.get(code);
-}
-
-export function describeItem({ kind, name }: Item): string {
-  return `${KINDS[kind].noun} "${name}"`;
 }
 
 /** What Fabric said of a failed job, and what to check. */

@@ -1,9 +1,4 @@
-/** Why something failed. `requestId` is Fabric's, for a support case. */
-export interface Problem {
-  code: string;
-  message: string;
-  requestId?: string;
-}
+import type { Problem } from '../report/report.js';
 
 /** A call that gave no result. */
 export interface CallFailure {
@@ -55,8 +50,6 @@ export function timingFor(requestTimeoutMs: number): Timing {
     syncMs: 15 * 60_000,
   };
 }
-
-export const OUTSIDE_WORKSPACES = 'WorkspaceNotAllowed';
 
 /** True where a retry changes nothing unless a person acts. */
 export function isRefusal({ kind, workerFault = false }: CallFailure): boolean {

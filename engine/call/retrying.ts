@@ -1,7 +1,7 @@
 // The rules by which a job, a sync and a quality gate retry their calls to Fabric.
 
 import type { Reason } from '../report/reasons.js';
-import { callFailureReason, retryAfterReason } from '../report/reasons.js';
+import { cut } from '../text/text.js';
 import type { CallFailure, Moment, Timing } from './call-result.js';
 import { isRefusal } from './call-result.js';
 import type { PollBounds } from './pacing.js';
@@ -92,4 +92,23 @@ export function delayBeforeCall(state: RetryState, now: number, deadline: number
   const due = Math.max(notBeforeOf(state), state.dueAt);
   if (due <= now) return 0;
   return now >= deadline ? 'pastDeadline' : Math.min(due, deadline) - now;
+}
+
+export function retryAfterReason(waitMs: number): Reason {
+  return { code: 'retryAfter', waitMs: roundedWaitMs(waitMs) };
+}
+
+/** Why the next call is put off after this failure. */
+export function callFailureReason({ kind, problem, retryAfterMs }: CallFailure): Reason {
+  if (kind === 'paced') return { code: 'rateLimited' };
+  if (kind === 'busy') return { code: 'otherJob' };
+  if (kind !== 'throttled') return { code: 'callFailed', errorCode: cut(problem.code, 40) };
+  return { code: 'throttled', waitMs: retryAfterMs ? roundedWaitMs(retryAfterMs) : undefined };
+}
+
+// Waits that round alike are one reason, and send one signal. So the rounding is replayed, unlike the texts.
+function roundedWaitMs(ms: number): number {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 1000) return Math.round(ms);
+  return seconds < 120 ? seconds * 1000 : Math.round(seconds / 60) * 60_000;
 }

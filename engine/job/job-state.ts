@@ -1,17 +1,18 @@
 // One job, from the listing before its start to its end, as plain data that can pass through continue-as-new.
 
-import type { CallFailure, Problem, Timing } from '../call/call-result.js';
+import type { CallFailure, Timing } from '../call/call-result.js';
 import type { RetryState } from '../call/retrying.js';
 import { newRetryState } from '../call/retrying.js';
-import type { ResolvedStep } from '../plan/resolved-step.js';
 import type { PermitState } from '../queue/line.js';
 import type { Reason } from '../report/reasons.js';
-import type { Evidence, Versions } from '../reuse/rules.js';
+import type { Problem } from '../report/report.js';
 import type { Baseline, Job } from './job.js';
+import type { ResolvedStep } from './resolved-step.js';
+import type { Evidence, Versions } from './reuse/rules.js';
 
 /**
- * The call that comes next, as drawn in docs/architecture.md. `compare` reads the last job and the sources, `look` lists the item's jobs, `search` looks for a job
- * whose start had no reply, and `explain` finds out why one was cancelled.
+ * The call that comes next, as drawn in docs/architecture.md. `compare` reads the last job and the sources, `look` lists
+ * the item's jobs, `search` looks for a job whose start had no reply, and `explain` finds out why one was cancelled.
  */
 export type Stage = 'define' | 'compare' | 'look' | 'start' | 'search' | 'poll' | 'explain' | 'cancel';
 

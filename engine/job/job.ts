@@ -1,5 +1,6 @@
 // What Fabric's jobs mean. Every time compared here is Fabric's own: its clock never meets ours.
-import type { Problem, Timing } from '../call/call-result.js';
+import type { Timing } from '../call/call-result.js';
+import type { Problem } from '../report/report.js';
 
 export interface Job {
   id: string;

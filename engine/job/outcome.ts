@@ -1,18 +1,19 @@
 // How a job ended, in words for its step.
 
-import { describeItem, explainCallFailure, explainFailure, waitTimeoutProblem } from '../call/advice.js';
-import type { Problem } from '../call/call-result.js';
+import { explainCallFailure, explainFailure, waitTimeoutProblem } from '../call/advice.js';
 import { notBeforeOf } from '../call/retrying.js';
 import type { Item } from '../plan/item.js';
-import { scopeKey } from '../plan/resolved-step.js';
+import { describeItem } from '../plan/item.js';
 import { reported } from '../report/reasons.js';
+import type { Problem } from '../report/report.js';
 import { describeProblem } from '../report/report.js';
-import { versionsRead } from '../reuse/decide.js';
 import { formatDuration } from '../text/duration.js';
 import { someOf } from '../text/text.js';
 import type { Job } from './job.js';
 import { finalStatusOf } from './job.js';
 import type { JobOutcome, JobState, StopCause } from './job-state.js';
+import { scopeKey } from './resolved-step.js';
+import { versionsRead } from './reuse/decide.js';
 
 /** What every outcome says. */
 export function jobFacts(state: JobState): Omit<JobOutcome, 'result'> {

@@ -1,4 +1,4 @@
-import type { QualityGate } from '../step/quality.js';
+import type { QualityGate } from './quality.js';
 
 export const MAX_STEPS = 1000;
 export const MAX_CHAIN_BYTES = 1024 * 1024;

@@ -1,4 +1,4 @@
-import type { StepKind } from './chain.js';
+import { KINDS, type StepKind } from './chain.js';
 
 export interface Item {
   kind: StepKind;
@@ -7,4 +7,8 @@ export interface Item {
   name: string;
   /** A semantic model on shared (Pro) capacity, which has only the standard refresh. */
   sharedCapacity?: boolean;
+}
+
+export function describeItem({ kind, name }: Item): string {
+  return `${KINDS[kind].noun} "${name}"`;
 }

@@ -61,7 +61,7 @@ function details(report: RunReport, now: number, size: (typeof DETAILS_SIZES)[nu
     url ? [`[${code(shortened(name, DETAILS_COLUMNS - 4).replace(/[[\]]/g, "'"))}](${url})`] : [],
   );
   return [
-    `${code(cut(runName(report), 50))} **${report.status}**: ${tally(report) || 'no steps yet'}\nAs of ${formatTime(now)}`,
+    `${code(cut(runName(report), 50))} **${report.status}**: ${tally(report) || 'no steps yet'}\nAs of ${formatTime(now)}${report.trigger ? `\nTrigger: ${report.trigger}` : ''}`,
     report.reason && flowing(report.reason),
     fenced([
       [...stepRows(shown, DETAILS_COLUMNS, time).flat(), ...prose(rest && `${rest}. The status query lists them all.`)],

@@ -1,12 +1,10 @@
 // Why a step or a run waits, was skipped or was cancelled. Workflows compare codes and facts and never texts, so a
 // text here can be reworded freely.
 
-import { describeItem } from '../call/advice.js';
-import type { CallFailure } from '../call/call-result.js';
 import type { Item } from '../plan/item.js';
+import { describeItem } from '../plan/item.js';
 import type { Standing } from '../queue/line.js';
 import { formatDuration, formatTime } from '../text/duration.js';
-import { cut } from '../text/text.js';
 
 export interface Reason extends ReasonFacts {
   code: ReasonCode;
@@ -130,23 +128,4 @@ export function jobAndAge(job: ReasonFacts['otherJob']): string {
 /** A reason as a report has it. */
 export function reported(reason: Reason | undefined, item?: Item): { reason?: string; reasonCode?: ReasonCode } {
   return { reason: reason && describeReason(reason, item), reasonCode: reason?.code };
-}
-
-export function retryAfterReason(waitMs: number): Reason {
-  return { code: 'retryAfter', waitMs: roundedWaitMs(waitMs) };
-}
-
-/** Why the next call is put off after this failure. */
-export function callFailureReason({ kind, problem, retryAfterMs }: CallFailure): Reason {
-  if (kind === 'paced') return { code: 'rateLimited' };
-  if (kind === 'busy') return { code: 'otherJob' };
-  if (kind !== 'throttled') return { code: 'callFailed', errorCode: cut(problem.code, 40) };
-  return { code: 'throttled', waitMs: retryAfterMs ? roundedWaitMs(retryAfterMs) : undefined };
-}
-
-// Waits that round alike are one reason, and send one signal. So the rounding is replayed, unlike the texts.
-function roundedWaitMs(ms: number): number {
-  const seconds = Math.round(ms / 1000);
-  if (ms < 1000) return Math.round(ms);
-  return seconds < 120 ? seconds * 1000 : Math.round(seconds / 60) * 60_000;
 }

@@ -1,8 +1,8 @@
-import type { Problem } from '../call/call-result.js';
-import type { ViewRefresh } from '../step/quality.js';
+import type { ViewRefresh } from '../plan/quality.js';
 import { counted, cut, someOf } from '../text/text.js';
 import { FailureType } from '../wire-names.js';
 import type { ReasonCode } from './reasons.js';
+import type { Trigger } from './trigger.js';
 
 const OPEN_RUN_STATUSES = ['running', 'waiting', 'paused', 'holding'] as const;
 export const RUN_STATUSES = [...OPEN_RUN_STATUSES, 'succeeded', 'degraded', 'failed', 'cancelled', 'skipped'] as const;
@@ -20,6 +20,13 @@ export const STEP_STATUSES = [
 export type RunStatus = (typeof RUN_STATUSES)[number];
 export type StepStatus = (typeof STEP_STATUSES)[number];
 
+/** Why something failed. `requestId` is Fabric's, for a support case. */
+export interface Problem {
+  code: string;
+  message: string;
+  requestId?: string;
+}
+
 /** The reason for programs. A code keeps its meaning, and a later release may add others. */
 type ReportedReasonCode = ReasonCode | (string & {});
 
@@ -31,6 +38,8 @@ export interface RunReport {
   /** Why the run waits, holds, was skipped, or failed before any step. */
   reason?: string;
   reasonCode?: ReportedReasonCode;
+  /** Absent in a report that an earlier release stored. */
+  trigger?: Trigger;
   dryRun?: boolean;
   /** The run's time: the `at` of its input, or when its schedule was to start it, or else its start. A rerun keeps it. */
   at?: string;

@@ -26,8 +26,6 @@ export interface RunLabel {
   dueAt?: string;
   /** It fills in the past, so it is never late, and does not show how fresh the chain is. */
   backfill?: boolean;
-  /** The workflow id of the `mlvchain backfill` that started it. */
-  backfillId?: string;
   /** The last that it told people: of a problem, or that the chain has recovered. */
   alert?: 'sent' | 'recovered';
 }

@@ -1,11 +1,11 @@
 // The state of a run. Whether a step is blocked or ready is derived from it.
 
+import type { JobsAbove, LeftOutStep } from '../job/reuse/rules.js';
 import type { Chain } from '../plan/chain.js';
 import { ancestors, type Graph, graphOf, inOrder, reversed } from '../plan/graph.js';
 import type { Item } from '../plan/item.js';
 import type { Reason } from '../report/reasons.js';
 import type { StepReport } from '../report/report.js';
-import type { JobsAbove, LeftOutStep } from '../reuse/rules.js';
 import type { Refreshed } from '../step/step-state.js';
 
 export interface RunStep {

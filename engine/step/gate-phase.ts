@@ -4,7 +4,7 @@ import { explainCallFailure } from '../call/advice.js';
 import type { CallResult, Moment } from '../call/call-result.js';
 import { backoffMs } from '../call/pacing.js';
 import { afterFailure, afterSuccess, cannotBegin } from '../call/retrying.js';
-import type { QualityJudgement } from './quality.js';
+import type { QualityJudgement } from '../plan/quality.js';
 import { callsTookTooLong, retryStateOf, waitBeforeCall, withRetryState } from './step-calls.js';
 import type { StepOutcome, StepState, StepTransition } from './step-state.js';
 import { failedStep } from './step-state.js';

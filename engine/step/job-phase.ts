@@ -1,11 +1,12 @@
 // The step gets a completed job: its own, in as many attempts as it may take, or another step's.
 
-import { describeItem, explainFailure } from '../call/advice.js';
+import { explainFailure } from '../call/advice.js';
 import type { Moment } from '../call/call-result.js';
 import { attemptBackoffMs, backoffMs } from '../call/pacing.js';
 import { isTransient } from '../job/job.js';
 import type { JobOutcome, JobSnapshot } from '../job/job-state.js';
-import { scopeKey } from '../plan/resolved-step.js';
+import { scopeKey } from '../job/resolved-step.js';
+import { describeItem } from '../plan/item.js';
 import type { Reason } from '../report/reasons.js';
 import type { StepOutcome, StepState, StepTransition } from './step-state.js';
 import { waitedTooLong } from './step-state.js';

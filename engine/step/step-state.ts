@@ -1,16 +1,16 @@
 // One step, across its phases, as plain data that can pass through continue-as-new.
 
 import { waitTimeoutProblem } from '../call/advice.js';
-import type { Problem, Timing } from '../call/call-result.js';
+import type { Timing } from '../call/call-result.js';
 import type { RetryState } from '../call/retrying.js';
 import type { Job } from '../job/job.js';
-import type { TableCursor } from '../job/table-version.js';
-import type { ResolvedStep } from '../plan/resolved-step.js';
+import type { ResolvedStep } from '../job/resolved-step.js';
+import type { ViewRefresh } from '../plan/quality.js';
+import type { TableCursor } from '../plan/table-version.js';
 import type { Reason } from '../report/reasons.js';
 import { reported } from '../report/reasons.js';
-import type { StepReport } from '../report/report.js';
+import type { Problem, StepReport } from '../report/report.js';
 import { jobWorkflowId } from '../wire-names.js';
-import type { ViewRefresh } from './quality.js';
 
 /** The completed job that a step stands on. With it, a retry goes on from the phase after the job. */
 export interface Refreshed extends Pick<StepReport, 'adopted' | 'shared' | 'reused'> {

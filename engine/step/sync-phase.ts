@@ -1,11 +1,13 @@
 // The lakehouse's SQL endpoint is synced: one call starts that, and others poll it.
 
-import { describeItem, explainCallFailure } from '../call/advice.js';
-import type { CallResult, Moment, Problem } from '../call/call-result.js';
+import { explainCallFailure } from '../call/advice.js';
+import type { CallResult, Moment } from '../call/call-result.js';
 import { attemptBackoffMs, pollDelayMs } from '../call/pacing.js';
 import { afterFailure, afterSuccess, cannotBegin, refusalIsPermanent } from '../call/retrying.js';
 import type { JobFailure } from '../job/job.js';
 import { isTransient } from '../job/job.js';
+import { describeItem } from '../plan/item.js';
+import type { Problem } from '../report/report.js';
 import { formatDuration } from '../text/duration.js';
 import { callsTookTooLong, retryStateOf, waitBeforeCall, withRetryState } from './step-calls.js';
 import type { StepOutcome, StepState, StepTransition } from './step-state.js';

@@ -2,7 +2,7 @@
 
 import type { Moment } from '../call/call-result.js';
 import { backoffMs } from '../call/pacing.js';
-import type { KnownTable, TableReading } from '../job/table-version.js';
+import type { KnownTable, TableReading } from '../plan/table-version.js';
 import type { Reason } from '../report/reasons.js';
 import { formatDuration, formatTime } from '../text/duration.js';
 import type { StepState, StepTransition } from './step-state.js';

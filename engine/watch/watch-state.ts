@@ -1,11 +1,11 @@
 // A watch compares versions and never counts events, so it cannot miss a commit that lands during a run.
 
 import { backoffMs } from '../call/pacing.js';
-import type { TableCursor, TableReading } from '../job/table-version.js';
+import type { Source, Versions } from '../job/reuse/rules.js';
+import type { TableCursor, TableReading } from '../plan/table-version.js';
 import type { AlertRoutes } from '../report/alert.js';
 import type { RunStatus } from '../report/report.js';
 import type { RunKey } from '../report/run-label.js';
-import type { Source, Versions } from '../reuse/rules.js';
 import { onOurClock } from '../step/table-phase.js';
 
 export interface WatchedChain {

@@ -1,5 +1,5 @@
 // Whether a table has changed since a cursor. Every doubt ends as "changed" or as an error, never as "unchanged".
-import type { KnownTable, TableCursor } from '../../engine/job/table-version.js';
+import type { KnownTable, TableCursor } from '../../engine/plan/table-version.js';
 import { FabricError } from '../fabric-error.js';
 import type { Commit, DeltaLog } from './log.js';
 

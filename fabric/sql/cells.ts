@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ViewRefresh } from '../../engine/step/quality.js';
+import type { ViewRefresh } from '../../engine/plan/quality.js';
 import { parseJson } from '../fields.js';
 
 // The metrics table has no published schema, so each cell is taken in every form that it could plausibly have.

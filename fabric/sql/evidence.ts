@@ -1,4 +1,4 @@
-import type { ViewRefresh } from '../../engine/step/quality.js';
+import type { ViewRefresh } from '../../engine/plan/quality.js';
 
 export interface ViewEvidence {
   view: string;

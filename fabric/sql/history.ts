@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ViewRefresh } from '../../engine/step/quality.js';
+import type { ViewRefresh } from '../../engine/plan/quality.js';
 import { columnNamed, listColumns, select, type Table, tablesNamed } from './catalog.js';
 import { count, instant, policy, violations } from './cells.js';
 import { quoted, SqlError, type SqlSession } from './session.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ViewRefresh } from '../../engine/step/quality.js';
+import type { ViewRefresh } from '../../engine/plan/quality.js';
 import { listTables, type Table, tablesNamed, viewName } from './catalog.js';
 import { instant } from './cells.js';
 import type { KeyEvidence, QualityEvidence, ViewEvidence } from './evidence.js';

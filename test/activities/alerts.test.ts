@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { bodyFor, deliver } from '../../activities/alerts/deliver.js';
-import { alertRoutes } from '../../activities/alerts/destinations.js';
-import { alertAnswered } from '../../activities/alerts/recovery.js';
+import { bodyFor, deliver } from '../../alerts/deliver.js';
+import { alertRoutes } from '../../alerts/destinations.js';
 import { ALERT_EVENTS, destinationsFor, runAlert } from '../../engine/report/alert.js';
+import { alertAnswered } from '../../runs/recovery.js';
 import { receiver, slackTitle, teamsTexts } from '../support/receiver.js';
 
 const run = { workflowId: 'mlvchain-sales', runId: 'r1' };

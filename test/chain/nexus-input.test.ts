@@ -21,7 +21,7 @@ test.each([
   [{ chain: inline }, 'brings its own steps'],
   [{ chain: ['sales'] }, "Expected a chain's name, not a list"],
   [{ chain: 'sales', includes: [inline] }, 'includes: The Nexus service runs only named chains'],
-  [{ chain: 'sales', byNexus: false }, 'Unknown key "byNexus"'],
+  [{ chain: 'sales', force: false }, 'Unknown key "force"'],
   [{ chain: 'sales', force: false }, 'Unknown key "force"'],
   [{ rerunFrom: 'sales', select: 'gold' }, 'Unknown key "select"'],
 ])('refuses %j', (input, message) => expect(() => parseNexusInput(input)).toThrow(message));

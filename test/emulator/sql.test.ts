@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { judgeQuality } from '../../activities/judge-quality.js';
 import { FabricClient } from '../../fabric/index.js';
 import { readEvidence, readLatest } from '../../fabric/sql/metrics.js';
 import { connectWithTedious } from '../../fabric/sql/tedious.js';
+import { judgeQuality } from '../../freshness/judge-quality.js';
 import { emulate } from './support.js';
 
 const gate = { maxDroppedRows: 10, unique: { 'silver.trips': ['Trip_Id'] } };

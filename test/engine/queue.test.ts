@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseSparkLimits } from '../../activities/spark-limits.js';
 import { ask, grant, newLine, release } from '../../engine/queue/line.js';
 import { noticesDue } from '../../engine/queue/notices.js';
+import { parseSparkLimits } from '../../planning/spark-limits.js';
 
 const HOUR = 3_600_000;
 const ticket = (id, priority = 0, askedAt = 0) => ({ id: `${id}`, workflowId: 'w', name: `${id}`, priority, askedAt });

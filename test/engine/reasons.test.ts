@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { upgradeJob, upgradeProgressKey } from '../../engine/release-1/reasons.js';
-import { callFailureReason, retryAfterReason } from '../../engine/report/reasons.js';
+import { callFailureReason, retryAfterReason } from '../../engine/call/retrying.js';
+import { upgradeJob, upgradeProgressKey } from '../../engine/replay/reasons.js';
 import { progressKey } from '../../engine/step/progress.js';
 import { failure } from '../support/virtual-job.js';
 

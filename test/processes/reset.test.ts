@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
-import { locksWithoutOwner } from '../../cli/commands/doctor/locks.js';
 import { jobWorkflowId, turnWorkflowId } from '../../engine/wire-names.js';
 import { reportOf } from '../../index.js';
+import { locksWithoutOwner } from '../../runs/parents.js';
 import { dated, daysLoaded, WITH_NOTEBOOK } from '../support/dated.js';
 import { detailsOf } from '../support/details.js';
 import { reset } from '../support/reset.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { changeLines, reportLines } from '../../cli/render/report-text.js';
-import { resolvedTo } from '../../engine/report/resolved-to.js';
+import { resolvedTo } from '../../engine/prepare/resolved-to.js';
 import { jsonBytes } from '../../engine/text/text.js';
 
 const item = { kind: 'lakehouse', name: 'lh_gold' };

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { historyLines } from '../../cli/render/history-text.js';
-import { summarise } from '../../client/history/summary.js';
+import { summarise } from '../../runs/history/summary.js';
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const iso = (ms) => new Date(ms).toISOString();

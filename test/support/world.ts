@@ -90,8 +90,8 @@ export async function openWorld({
     return { stop };
   }
 
-  async function start(input, { type = 'fabricRefreshChain', id = `run-${randomUUID().slice(0, 8)}` } = {}) {
-    const handle = await client.workflow.start(type, { taskQueue, workflowId: id, args: [input] });
+  async function start(input, { type = 'fabricRefreshChain', id = `run-${randomUUID().slice(0, 8)}`, memo } = {}) {
+    const handle = await client.workflow.start(type, { taskQueue, workflowId: id, args: [input], memo });
     const run = chains.getRun(id, handle.firstExecutionRunId);
     return Object.assign(run, {
       handle,

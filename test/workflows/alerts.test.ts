@@ -80,15 +80,16 @@ describe.concurrent('alerts', () => {
   }) => {
     const slack = await receiver(onTestFinished, 200);
     const { fabric, start, run, chains } = await world({ activities: { slackUrl: slack.url } });
-    const request = { chain: chainOf({ a: {} }, { onFailure: 'hold' }), byWatch: true };
+    const request = chainOf({ a: {} }, { onFailure: 'hold' });
+    const asWatch = { memo: { mlvchainTrigger: 'watch' } };
     fabric.item('a').script(BROKEN);
-    const held = await start(request);
+    const held = await start(request, asWatch);
     await fabric.waitFor(() => slack.received.length === 1);
     await held.skipStep('a');
     await held.result();
     expect(slack.received).toHaveLength(1);
     await fabric.waitFor(async () => (await chains.listRuns({ statuses: ['succeeded'] })).length === 1);
-    await run(request);
+    await run(request, asWatch);
     expect(slack.received.map(slackTitle)).toEqual(['test is holding for an operator', 'test has recovered']);
   });
 

@@ -100,9 +100,9 @@ test('a run says in its memo what it is, and a list finds it whatever its id', a
   await held.until(({ status }) => status === 'holding');
   const listed = () => chains.listRuns({ chain: 'test' });
   await expect.poll(listed, { timeout: 30_000 }).toMatchObject([
-    { workflowId: held.workflowId, status: 'running', runStatus: 'holding', chain: 'test' },
-    { status: 'completed', runStatus: 'succeeded', dryRun: true },
+    { workflowId: held.workflowId, trigger: 'manual', status: 'holding', chain: 'test' },
+    { status: 'succeeded', dryRun: true },
   ]);
   await held.handle.terminate();
-  await expect.poll(async () => (await listed())[0].runStatus, { timeout: 30_000 }).toBe('cancelled');
+  await expect.poll(async () => (await listed())[0].status, { timeout: 30_000 }).toBe('cancelled');
 });

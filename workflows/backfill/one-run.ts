@@ -20,7 +20,7 @@ export async function runOne(
   ownership: Ownership,
 ): Promise<void> {
   const input = { ...request, at: run.at, rerunFrom: rerunFrom[run.at] };
-  const memo = { [Memo.chain]: report.chain, [Memo.backfill]: workflowInfo().workflowId };
+  const memo = { [Memo.chain]: report.chain, [Memo.trigger]: 'backfill', [Memo.backfill]: workflowInfo().workflowId };
   const options = {
     workflowId: run.workflowId,
     summary: run.date,

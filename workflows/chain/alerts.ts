@@ -1,14 +1,16 @@
-import { log, workflowInfo } from '@temporalio/workflow';
-import type { AlertedRun } from '../../activities/alerts/recovery.js';
-import type { RunFacts, RunPlan } from '../../engine/plan/run-plan.js';
+import { workflowInfo } from '@temporalio/workflow';
 import type { Alert, AlertEvent } from '../../engine/report/alert.js';
 import { destinationsFor, runAlert } from '../../engine/report/alert.js';
 import { type RunReport, unconfirmedSteps } from '../../engine/report/report.js';
 import type { RunLabel } from '../../engine/report/run-label.js';
 import { rerunCommand, runReference } from '../../engine/report/run-label.js';
+import type { Trigger } from '../../engine/report/trigger.js';
+import type { RunFacts, RunPlan } from '../../engine/run/run-plan.js';
 import type { RunState } from '../../engine/run/run-state.js';
 import { stepOf } from '../../engine/run/run-state.js';
 import { formatTime } from '../../engine/text/duration.js';
+import type { AlertedRun } from '../../runs/recovery.js';
+import * as replay from '../replay/moves.js';
 import { ALERT_TIMEOUTS, sendAlert } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 import { wait } from '../shared/cancellation.js';
@@ -22,6 +24,7 @@ const MAX_WARNINGS = 10;
 
 interface AlertingRun {
   state: RunState;
+  trigger: Trigger;
   facts?: RunFacts;
   dryRun?: boolean;
   report(): RunReport;
@@ -47,7 +50,7 @@ export class Alerts {
 
   send(event: AlertEvent): void {
     if (this.#run.dryRun) return;
-    if (!this.#run.facts) this.#callWebhook(event);
+    if (replay.isRunOf01(this.#run)) this.#sending.push(replay.callWebhook(event, this.#run.report()));
     else if (this.#isWanted(event)) this.#send(event, this.#run.report());
     if (event === 'holding') this.#untold = new Set();
   }
@@ -61,7 +64,8 @@ export class Alerts {
   async end(report: RunReport, plan?: RunPlan): Promise<void> {
     const { status, reasonCode, steps } = report;
     // A watch runs a skipped step again, and its lag goes on growing until then.
-    const leavesLag = plan?.byWatch && Object.values(steps).some((step) => step.reasonCode === 'operatorSkipped');
+    const forWatch = this.#run.trigger === 'watch' || replay.rerunsForWatch(plan);
+    const leavesLag = forWatch && Object.values(steps).some((step) => step.reasonCode === 'operatorSkipped');
     if ((status === 'failed' || status === 'degraded' || status === 'skipped') && !this.#inBackfill())
       this.send(status);
     else if (unconfirmedSteps(report).length > 0) this.send('unconfirmed');
@@ -76,7 +80,7 @@ export class Alerts {
   }
 
   #inBackfill(): boolean {
-    return this.#run.facts?.label.backfillId !== undefined;
+    return this.#run.trigger === 'backfill';
   }
 
   #send(event: AlertEvent, report: RunReport, instead: Partial<Alert> = {}): void {
@@ -115,11 +119,6 @@ export class Alerts {
     // Today's success does not load the day that was lost.
     const lostDay = usesRunTime && earlier && earlier.at !== label.at && earlier.failed;
     this.#send('recovered', report, lostDay ? { next: redoEarlier(earlier) } : {});
-  }
-
-  #callWebhook(event: AlertEvent): void {
-    const sending = activities(`Call the webhook: ${event}`, ALERT_TIMEOUTS).mlvchainNotify(event, this.#run.report());
-    this.#sending.push(sending.catch(() => log.warn('Could not call the webhook', { event })));
   }
 }
 

@@ -37,8 +37,8 @@ function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport>
     const prepared = await prepare(run, as, applyEarlySignals).catch((error: unknown) => endBeforeSteps(run, error));
     const ended = await execute(run, prepared);
     if (run.permit.state) await run.permit.release();
-    const whole = prepared.plan.byWatch || prepared.steps.size === run.state.steps.size;
-    countRun(ended, whole && !run.facts?.label.backfill);
+    const { partial, backfill } = run.facts?.label ?? { partial: prepared.steps.size < run.state.steps.size };
+    countRun(ended, !partial && !backfill);
     await run.alerts.end(ended, prepared.plan);
     // Only now does it say which alerts were not delivered.
     const report = run.report();

@@ -1,5 +1,5 @@
-import type { ReuseDecision } from '../../engine/reuse/decide.js';
-import { previewReuse } from '../../engine/reuse/preview.js';
+import type { ReuseDecision } from '../../engine/job/reuse/decide.js';
+import { previewReuse } from '../../engine/prepare/preview.js';
 import { stepOf } from '../../engine/run/run-state.js';
 import { cutToBytes } from '../../engine/text/text.js';
 import { activities } from '../shared/calls.js';

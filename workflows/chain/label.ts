@@ -1,8 +1,8 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import type { RunFacts } from '../../engine/plan/run-plan.js';
 import type { RunStatus } from '../../engine/report/report.js';
 import type { RunLabel } from '../../engine/report/run-label.js';
+import type { RunFacts } from '../../engine/run/run-plan.js';
 import { Memo, SearchAttribute } from '../../engine/wire-names.js';
 
 /** Keeps a run's memo, and its search attributes if the namespace has them, in step with its status. */

@@ -1,7 +1,8 @@
 import { condition } from '@temporalio/workflow';
+import type { ResolvedStep } from '../../engine/job/resolved-step.js';
 import { widthBound } from '../../engine/plan/graph.js';
-import type { ResolvedStep } from '../../engine/plan/resolved-step.js';
 import { stepOf } from '../../engine/run/run-state.js';
+import * as replay from '../replay/index.js';
 import { activities } from '../shared/calls.js';
 import { wait } from '../shared/cancellation.js';
 import type { Prepared } from './preparation.js';
@@ -60,5 +61,5 @@ export async function readPastDurations(run: Run, { plan, steps }: Prepared): Pr
 
   const mustRank = Math.min(unknown.length, widthBound(run.state.graph)) > run.state.concurrency;
   if (mustRank) void readRest(await readOn());
-  else if (run.facts) void readForForecast();
+  else if (!replay.isRunOf01(run)) void readForForecast();
 }

@@ -3,25 +3,26 @@
 import { ApplicationFailure, CancelledFailure } from '@temporalio/workflow';
 import { explainCallFailure } from '../../engine/call/advice.js';
 import type { CallResult } from '../../engine/call/call-result.js';
-import { OUTSIDE_WORKSPACES } from '../../engine/call/call-result.js';
-import { addLines } from '../../engine/plan/capacities.js';
-import { stepsToCarry } from '../../engine/plan/carry-over.js';
+import { callFailureReason } from '../../engine/call/retrying.js';
+import type { ResolvedStep } from '../../engine/job/resolved-step.js';
+import { scopeKey } from '../../engine/job/resolved-step.js';
 import { mayReuse } from '../../engine/plan/chain.js';
 import { InvalidChainError } from '../../engine/plan/invalid-chain.js';
-import type { LookupRetries } from '../../engine/plan/lookup-retries.js';
-import { afterFailedLookup } from '../../engine/plan/lookup-retries.js';
 import { portalUrl } from '../../engine/plan/portal.js';
-import type { Lookup } from '../../engine/plan/resolve.js';
-import { type LookUp, resolveSteps } from '../../engine/plan/resolve.js';
-import type { ResolvedStep } from '../../engine/plan/resolved-step.js';
-import { scopeKey } from '../../engine/plan/resolved-step.js';
-import type { InputKind, RunPlan } from '../../engine/plan/run-plan.js';
-import { callFailureReason, describeReason, reported } from '../../engine/report/reasons.js';
-import { resolvedTo } from '../../engine/report/resolved-to.js';
-import { addItems, addReuseRules, unknownOn } from '../../engine/reuse/resolve-rules.js';
+import { addLines } from '../../engine/prepare/capacities.js';
+import { stepsToCarry } from '../../engine/prepare/carry-over.js';
+import type { LookupRetries } from '../../engine/prepare/lookup-retries.js';
+import { afterFailedLookup } from '../../engine/prepare/lookup-retries.js';
+import type { Lookup } from '../../engine/prepare/resolve.js';
+import { type LookUp, resolveSteps } from '../../engine/prepare/resolve.js';
+import { resolvedTo } from '../../engine/prepare/resolved-to.js';
+import { addItems, addReuseRules, unknownOn } from '../../engine/prepare/reuse-rules.js';
+import { describeReason, reported } from '../../engine/report/reasons.js';
 import { markCarried, markSkipped } from '../../engine/run/run-events.js';
+import type { InputKind, RunPlan } from '../../engine/run/run-plan.js';
 import { addSteps, stepOf } from '../../engine/run/run-state.js';
 import { FailureType } from '../../engine/wire-names.js';
+import * as replay from '../replay/index.js';
 import { activities, callOnce } from '../shared/calls.js';
 import { moment, wait } from '../shared/cancellation.js';
 import { READING, readPlan, refusal } from './read-input.js';
@@ -43,7 +44,7 @@ export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => 
   const selected = new Map(Object.entries(plan.selected));
   for (const name of run.state.order) if (!selected.has(name)) markSkipped(run.state, name, 'notSelected');
   run.updateLabel();
-  if (run.facts) applyEarlySignals();
+  if (!replay.isRunOf01(run)) applyEarlySignals();
   const turn = new Turn(run, plan);
 
   const { steps } = await resolveSteps(plan.chain, selected.keys(), plan.full, lookUpFor(run, plan)).catch(
@@ -57,7 +58,7 @@ export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => 
     Object.assign(step.report, { url: portalUrl(item), fingerprint: selected.get(name) });
     if (plan.dryRun) step.report.resolvedTo = resolvedTo(resolved, plan.chain.steps[name]?.workspace ?? '', steps.size);
     if (table) table.runAt = Date.parse(run.facts?.label.at ?? '');
-    else if (run.facts) step.item = { id: item.itemId, scopeKey: scopeKey(item, scope) };
+    else if (!replay.isRunOf01(run)) step.item = { id: item.itemId, scopeKey: scopeKey(item, scope) };
   }
   if (mayReuse(plan.chain)) {
     const lookUp = unknownOn((error) => error instanceof ApplicationFailure, lookUpFor(run, plan));
@@ -78,7 +79,6 @@ function lookUpFor(run: Run, plan: RunPlan): LookUp {
     run.show('running');
     if (result.kind === 'ok') return result.value;
     const { code, message, requestId } = explainCallFailure(action, result);
-    if (code === OUTSIDE_WORKSPACES) throw refusal(message);
     const text =
       result.kind === 'credential'
         ? result.problem.message

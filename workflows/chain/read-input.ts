@@ -1,8 +1,8 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
 import { ActivityFailure, ApplicationFailure, workflowInfo } from '@temporalio/workflow';
-import type { InputKind, InputResult, RunOrigin, RunPlan } from '../../engine/plan/run-plan.js';
+import type { InputKind, InputResult, RunPlan } from '../../engine/run/run-plan.js';
 import { FailureType, Memo, WATCH_INPUT_MS } from '../../engine/wire-names.js';
 import { activities, wasNeverPickedUp } from '../shared/calls.js';
+import { origin, runTime } from './origin.js';
 import type { Run } from './run.js';
 
 export const READING = {
@@ -54,20 +54,4 @@ async function readInput(input: unknown, as: InputKind, tries = 2): Promise<Inpu
       "No worker on this task queue ran mlvchain's activities. Add `plugins: [mlvchainPlugin()]` to the worker that has its workflows, or see that it has a free slot.";
     throw ApplicationFailure.nonRetryable(message, FailureType.ActivitiesMissing);
   }
-}
-
-function origin(): RunOrigin {
-  const { typedSearchAttributes, startTime, memo } = workflowInfo();
-  const backfillId = memo?.[Memo.backfill];
-  return {
-    startedAt: startTime.toISOString(),
-    scheduleId: typedSearchAttributes.get(defineSearchAttributeKey('TemporalScheduledById', 'KEYWORD')),
-    backfillId: typeof backfillId === 'string' ? backfillId.slice(0, 255) : undefined,
-  };
-}
-
-function runTime(): string {
-  const { typedSearchAttributes, startTime } = workflowInfo();
-  const scheduledFor = typedSearchAttributes.get(defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME'));
-  return (scheduledFor ?? startTime).toISOString();
 }

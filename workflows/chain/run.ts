@@ -1,10 +1,10 @@
 import { setHandler, workflowInfo } from '@temporalio/workflow';
-import type { RunFacts } from '../../engine/plan/run-plan.js';
 import type { Rerun } from '../../engine/report/details.js';
 import { currentDetails } from '../../engine/report/details.js';
 import type { RunReport, RunStatus } from '../../engine/report/report.js';
 import { runReference } from '../../engine/report/run-label.js';
 import { forecastRun } from '../../engine/run/forecast.js';
+import type { RunFacts } from '../../engine/run/run-plan.js';
 import { stepReports } from '../../engine/run/run-report.js';
 import { newRun } from '../../engine/run/run-state.js';
 import { isoTime } from '../../engine/text/duration.js';
@@ -17,11 +17,13 @@ import { Ownership } from '../shared/ownership.js';
 import { Permit } from '../shared/permit.js';
 import { Alerts } from './alerts.js';
 import { Label } from './label.js';
+import { origin } from './origin.js';
 
 type RunReason = Pick<RunReport, 'reason' | 'reasonCode'>;
 
 /** One run of a chain, and how it shows itself: to queries, the UI, lists of runs and alerts. */
 export class Run {
+  readonly trigger = origin().trigger;
   readonly state = newRun(Date.now());
   readonly ownership = new Ownership({ hasOwner: false });
   /** Its place in the line of its chain's runs. */
@@ -37,7 +39,7 @@ export class Run {
   chain: string;
   target?: string;
   dryRun?: boolean;
-  /** Unset until the input has been read, and for good in a run of the first release, which must go on as it began. */
+  /** Unset until the input has been read. */
   facts?: RunFacts;
   stepsMayStart = false;
   startedStep = false;
@@ -65,6 +67,7 @@ export class Run {
       target: this.target,
       status,
       ...this.#reason,
+      trigger: this.trigger,
       dryRun: this.dryRun,
       at: facts?.label.at,
       dueAt: facts?.label.dueAt,

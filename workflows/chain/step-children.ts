@@ -1,7 +1,7 @@
 // A run's side of its steps' workflows: their start, their signals and their end.
 
 import { ChildWorkflowFailure, setHandler, workflowInfo } from '@temporalio/workflow';
-import { rulesAtStart } from '../../engine/reuse/rules-in-run.js';
+import { rulesAtStart } from '../../engine/run/reuse-rules.js';
 import { markEnded, markProgress, markStarted } from '../../engine/run/run-events.js';
 import type { ReadyStep } from '../../engine/run/run-state.js';
 import { stepOf } from '../../engine/run/run-state.js';
@@ -9,6 +9,7 @@ import { addTimeWaited } from '../../engine/run/time-waited.js';
 import type { StepOutcome } from '../../engine/step/step-state.js';
 import { afterOwnershipCheck, newStep } from '../../engine/step/step-state.js';
 import { InternalFailureType, Memo, stepWorkflowId, WorkflowType } from '../../engine/wire-names.js';
+import * as replay from '../replay/index.js';
 import { failureDetail, tryChild } from '../shared/children.js';
 import type { StepSignal } from '../shared/messages.js';
 import { INTERNAL, stepSignal } from '../shared/messages.js';
@@ -51,7 +52,7 @@ async function runChild(run: Run, { plan, steps }: Prepared, { name, readyAt }: 
   if (!step) throw new Error(`Step "${name}" was not resolved`);
   const input: StepInput = {
     state: newStep(
-      { ...step, reuse: step.reuse && rulesAtStart(run.state, name, step.reuse, plan) },
+      { ...step, reuse: step.reuse && rulesAtStart(run.state, name, step.reuse, { ...plan, trigger: run.trigger }) },
       plan,
       readyAt,
       Date.now(),
@@ -93,8 +94,7 @@ function onStepSignal(run: Run, signal: StepSignal | undefined, cancelledOutcome
   const { usualMs } = signal.progress;
   if (Number.isFinite(usualMs) && usualMs !== run.usualMs.get(signal.step)) {
     run.usualMs.set(signal.step, Number(usualMs));
-    // The first release ranked the steps again, which is too slow for a large run.
-    if (!run.facts) run.rank = undefined;
+    if (replay.isRunOf01(run)) run.rank = undefined;
   }
   addTimeWaited(step, Date.now());
   markProgress(run.state, signal.step, signal.progress);

@@ -1,9 +1,10 @@
 import { workflowInfo } from '@temporalio/workflow';
-import type { RunPlan } from '../../engine/plan/run-plan.js';
 import type { Standing } from '../../engine/queue/line.js';
 import { describeReason, reported } from '../../engine/report/reasons.js';
 import { skipPending } from '../../engine/run/run-events.js';
+import type { RunPlan } from '../../engine/run/run-plan.js';
 import { chainQueueId, turnWorkflowId, WorkflowType } from '../../engine/wire-names.js';
+import * as replay from '../replay/index.js';
 import { tryChild } from '../shared/children.js';
 import { awaitRelease } from '../shared/id-lock.js';
 import type { fabricRefreshTurn } from '../turn.js';
@@ -28,7 +29,7 @@ export class Turn {
     this.#run = run;
     this.#plan = plan;
     const { chain, target, taskQueue, priority = 0, dryRun } = plan;
-    if (!run.facts || chain.overlap !== 'wait' || dryRun) return;
+    if (replay.isRunOf01(run) || chain.overlap !== 'wait' || dryRun) return;
     const { workflowId: name, startTime } = workflowInfo();
     const queue = { workflowId: chainQueueId(taskQueue, chain.name, target) };
     run.permit.state = { queue, name, priority, askedAt: startTime.getTime() };
@@ -46,7 +47,7 @@ export class Turn {
     const givenUp = (): boolean => run.cancelled() || this.#released;
     const reason = { code: 'overlapWait' } as const;
     this.waiting = true;
-    // The line gives the order. The turn is still taken, since runs of the first release, and under `skip`, know only that.
+    // The line gives the order. The turn is still taken, since runs under `skip` know only that.
     if (permit.state) {
       const show = (standing: Standing): void => run.show('waiting', reported({ ...reason, standing }));
       await permit.acquire({ until: givenUp, show, maxPauseMs: MAX_RECHECK_MS });
@@ -77,7 +78,7 @@ export class Turn {
   // The turn ends early if someone terminates it, or resets a run that had already given it up.
   async #takeAgain(): Promise<void> {
     const run = this.#run;
-    if (this.#released || !run.facts) return;
+    if (this.#released || replay.isRunOf01(run)) return;
     run.permit.askAgain();
     await this.take();
     if (this.skipped) skipPending(run.state, 'overlapSkipped');

@@ -2,7 +2,7 @@
 
 import { backoffMs } from '../../engine/call/pacing.js';
 import { showsNoJob } from '../../engine/job/job.js';
-import type { ResolvedStep } from '../../engine/plan/resolved-step.js';
+import type { ResolvedStep } from '../../engine/job/resolved-step.js';
 import { markConfirmed, markOverdue } from '../../engine/run/run-events.js';
 import { stepOf } from '../../engine/run/run-state.js';
 import { callOnce } from '../shared/calls.js';

@@ -8,9 +8,9 @@ import { requestStop } from '../../engine/job/transitions/following.js';
 import { nextJobAction } from '../../engine/job/transitions/next-action.js';
 import { afterTakeOver } from '../../engine/job/transitions/starting.js';
 import type { PermitState } from '../../engine/queue/line.js';
-import { upgradeJob } from '../../engine/release-1/reasons.js';
 import type { StepProgress } from '../../engine/step/progress.js';
 import { InternalFailureType } from '../../engine/wire-names.js';
+import * as replay from '../replay/index.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { moment, wait, withCancelFlag } from '../shared/cancellation.js';
 import { cancelledOrStopped } from '../shared/children.js';
@@ -28,7 +28,6 @@ interface JobInput {
   job: JobState;
   reporting: Reporting;
   waiters: string[];
-  /** Absent in the first release, whose job workflows completed whatever their job did. */
   version?: 2;
   permit?: PermitState;
 }
@@ -41,10 +40,10 @@ export interface JobResult {
 /** Internal. Sees one Fabric job from before its start to its end. Its workflow id is the item's lock. */
 export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
   return withCancelFlag(async (cancelRequested) => {
-    const { reporting, waiters, version } = input;
-    const ownership = new Ownership({ hasOwner: true, everyMs: version && SLOW_CHECK_MS });
+    const { reporting, waiters } = input;
+    const ownership = new Ownership({ hasOwner: true, everyMs: replay.isJobOf01(input) ? undefined : SLOW_CHECK_MS });
     const cancelled = cancelledOrStopped(cancelRequested, ownership);
-    let job = upgradeJob(input.job);
+    let job = replay.upgradeJob(input.job);
     const permit = new Permit(
       input.permit ?? (job.line && { ...job.line }),
       () => ownership.unsure() || ownership.predecessor !== undefined,
@@ -62,7 +61,7 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
       if (permit.state?.ticketId && !keepsPermit(job, action)) await permit.release(capacityFullForMs(job));
       if (action.do === 'finish') {
         await lock.release(action.outcome);
-        return finish({ outcome: action.outcome, reporting }, job, version);
+        return finish({ outcome: action.outcome, reporting }, input);
       }
       // The state holds the deadlines and any cancel request, so the next run loses neither.
       if (workflowInfo().continueAsNewSuggested) {
@@ -114,10 +113,10 @@ async function takeOver(ownership: Ownership, permit: Permit): Promise<JobState>
   return afterTakeOver(snapshot, moment());
 }
 
-function finish(result: JobResult, { item }: JobState, version: JobInput['version']): JobResult {
-  const summary = describeOutcome(result.outcome, item);
+function finish(result: JobResult, input: JobInput): JobResult {
+  const summary = describeOutcome(result.outcome, input.job.item);
   showDetails(result.reporting, summary);
-  if (result.outcome.result === 'completed' || !version) return result;
+  if (result.outcome.result === 'completed' || replay.isJobOf01(input)) return result;
   throw ApplicationFailure.nonRetryable(summary, InternalFailureType.JobFailed, result);
 }
 

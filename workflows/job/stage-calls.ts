@@ -1,10 +1,10 @@
 import type { CallResult } from '../../engine/call/call-result.js';
 import type { JobList, JobQuery } from '../../engine/job/job.js';
 import type { JobState, Stage } from '../../engine/job/job-state.js';
+import type { Evidence } from '../../engine/job/reuse/rules.js';
 import { afterCompare, afterDefine, afterLook } from '../../engine/job/transitions/before-start.js';
 import { afterCancel, afterExplain, afterPoll } from '../../engine/job/transitions/following.js';
 import { afterSearch, afterStart } from '../../engine/job/transitions/starting.js';
-import type { Evidence } from '../../engine/reuse/rules.js';
 import { activities, callOnce } from '../shared/calls.js';
 import { moment } from '../shared/cancellation.js';
 

@@ -2,7 +2,6 @@ import {
   ActivityFailure,
   type ActivityOptions,
   ApplicationFailure,
-  patched,
   proxyActivities,
   TimeoutFailure,
 } from '@temporalio/workflow';
@@ -10,7 +9,7 @@ import type { Activities } from '../../activities/index.js';
 import type { CallFailure, CallResult } from '../../engine/call/call-result.js';
 import { label } from '../../engine/text/label.js';
 import { cut } from '../../engine/text/text.js';
-import { Patch } from '../../engine/wire-names.js';
+import * as replay from '../replay/index.js';
 
 // No bug: the activity was interrupted, or reached a worker that does not have it.
 const NOT_A_FAULT = /^(WorkerShutdown|CancelledFailure|Activity(Pause|Reset)|(Abort|Timeout|NotFound)Error)$/;
@@ -42,7 +41,11 @@ export function wasNeverPickedUp({ cause }: ActivityFailure): boolean {
 
 function lostCall(failure: ActivityFailure): CallFailure {
   const { cause } = failure;
-  if (cause instanceof ApplicationFailure && !NOT_A_FAULT.test(cause.type ?? '') && patched(Patch.workerFaults)) {
+  if (
+    cause instanceof ApplicationFailure &&
+    !NOT_A_FAULT.test(cause.type ?? '') &&
+    !replay.retriesWorkerFaultsLikeOutages()
+  ) {
     const problem = { code: 'WorkerFault', message: cut(`${cause.type ?? 'Error'}: ${cause.message}`, 500) };
     return { kind: 'unavailable', problem, sent: true, workerFault: true };
   }

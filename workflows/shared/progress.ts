@@ -1,6 +1,5 @@
 import { getExternalWorkflowHandle, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import type { Item } from '../../engine/plan/item.js';
-import { upgradeProgressKey } from '../../engine/release-1/reasons.js';
 import type { Reason } from '../../engine/report/reasons.js';
 import { reported } from '../../engine/report/reasons.js';
 import type { StepProgress } from '../../engine/step/progress.js';
@@ -8,6 +7,7 @@ import { progressKey, statusFor } from '../../engine/step/progress.js';
 import { label } from '../../engine/text/label.js';
 import { code } from '../../engine/text/markdown.js';
 import { cut, wellFormed } from '../../engine/text/text.js';
+import * as replay from '../replay/index.js';
 import { type StepSignal, stepSignal } from './messages.js';
 
 const SIGNALS_FOR_THE_JOB = 5;
@@ -16,7 +16,7 @@ const SIGNALS_FOR_THE_JOB = 5;
 export interface Reporting {
   chain: { workflowId: string; runId: string };
   step: string;
-  /** When the run started this try of the step, by which it knows the signals. Absent in the first release. */
+  /** When the run started this try of the step, by which it knows the signals. */
   startedAt?: string;
   /** Progress signals left. Each adds to the chain's history, which 1,000 steps share. */
   budget: number;
@@ -36,7 +36,7 @@ export function reportProgress(
   // A place in line changes often, and must leave signals for the job itself.
   const reason = given?.standing && reporting.budget <= SIGNALS_FOR_THE_JOB ? { code: given.code } : given;
   const key = progressKey(reason, job.jobId);
-  if (key === upgradeProgressKey(reporting.last)) return;
+  if (key === replay.upgradeProgressKey(reporting.last)) return;
   reporting.last = key;
   const words = [statusFor(reason), reported(reason, item).reason, job.jobId && `job ${job.jobId}`];
   showDetails(reporting, words.filter(Boolean).join(': '));
@@ -65,7 +65,7 @@ function inPath(part: string): string {
 
 export async function signalRun({ chain, startedAt }: Reporting, signal: StepSignal): Promise<void> {
   // A run that was reset has another run id.
-  const run = getExternalWorkflowHandle(chain.workflowId, startedAt ? undefined : chain.runId);
+  const run = getExternalWorkflowHandle(chain.workflowId, replay.isStepOf01({ startedAt }) ? chain.runId : undefined);
   // The chain may have been terminated, and its steps must still cancel their jobs.
   await Promise.allSettled([run.signal(stepSignal, { ...signal, startedAt })]);
 }

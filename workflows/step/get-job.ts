@@ -1,12 +1,13 @@
-import { ChildWorkflowFailure, patched, workflowInfo } from '@temporalio/workflow';
+import { ChildWorkflowFailure, workflowInfo } from '@temporalio/workflow';
 import type { JobSnapshot } from '../../engine/job/job-state.js';
 import { newJob } from '../../engine/job/job-state.js';
 import { describeReason } from '../../engine/report/reasons.js';
 import { afterOthersJob, afterOwnJob, timeNotWaiting } from '../../engine/step/job-phase.js';
 import type { StepState, StepTransition } from '../../engine/step/step-state.js';
 import { failedStep, waitedTooLong } from '../../engine/step/step-state.js';
-import { InternalFailureType, Patch, WorkflowType } from '../../engine/wire-names.js';
+import { InternalFailureType, WorkflowType } from '../../engine/wire-names.js';
 import type { fabricRefreshJob, JobResult } from '../job/job.js';
+import * as replay from '../replay/index.js';
 import { activities } from '../shared/calls.js';
 import { moment } from '../shared/cancellation.js';
 import { ChildLostError, failureDetail, tryChild } from '../shared/children.js';
@@ -59,7 +60,7 @@ async function awaitOthersJob(from: StepState, { reporting, cancelled }: StepCon
     priority: from.step.line?.priority,
     until: () => cancelled() || workflowInfo().continueAsNewSuggested,
     async extend() {
-      const holder = patched(Patch.sharedJobWait) ? await readHolder(from) : undefined;
+      const holder = replay.timesOutBehindSharedJob() ? undefined : await readHolder(from);
       if (holder) freeTime = { ...timeNotWaiting(from, holder, since, Date.now()), at: Date.now() };
       return freeTime.goesOn ? Date.now() + RECHECK_HOLDER_MS : from.waitDeadline + freeTime.ms;
     },

@@ -1,8 +1,8 @@
 // The two phases that use a lakehouse's SQL endpoint.
 
 import type { CallResult } from '../../engine/call/call-result.js';
+import type { QualityJudgement } from '../../engine/plan/quality.js';
 import { afterGateCall, beforeGateCall } from '../../engine/step/gate-phase.js';
-import type { QualityJudgement } from '../../engine/step/quality.js';
 import type { StepState, StepTransition } from '../../engine/step/step-state.js';
 import type { Sync } from '../../engine/step/sync-phase.js';
 import { afterSyncCall, beforeSyncCall } from '../../engine/step/sync-phase.js';

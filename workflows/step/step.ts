@@ -1,11 +1,11 @@
-import { ApplicationFailure, CancelledFailure, continueAsNew, patched, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, CancelledFailure, continueAsNew, workflowInfo } from '@temporalio/workflow';
 import { describeProblem } from '../../engine/report/report.js';
 import type { Phase } from '../../engine/step/phases.js';
 import { currentPhase } from '../../engine/step/phases.js';
 import type { StepOutcome, StepState, StepTransition } from '../../engine/step/step-state.js';
 import { afterOwnershipCheck, cancelledStep, succeededStep } from '../../engine/step/step-state.js';
-import { InternalFailureType, Patch } from '../../engine/wire-names.js';
-import { syncAndGateOfRelease1 } from '../release-1/sync-and-gate.js';
+import { InternalFailureType } from '../../engine/wire-names.js';
+import * as replay from '../replay/moves.js';
 import { withCancelFlag } from '../shared/cancellation.js';
 import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
 import type { Reporting } from '../shared/progress.js';
@@ -32,7 +32,10 @@ const PHASES: Record<Phase, (state: StepState, context: StepContext) => Promise<
 /** Internal. One step of a run, phase by phase. */
 export function fabricRefreshStep({ state, reporting }: StepInput): Promise<StepOutcome> {
   return withCancelFlag(async (cancelRequested) => {
-    const ownership = new Ownership({ hasOwner: true, everyMs: reporting.startedAt ? SLOW_CHECK_MS : undefined });
+    const ownership = new Ownership({
+      hasOwner: true,
+      everyMs: replay.isStepOf01(reporting) ? undefined : SLOW_CHECK_MS,
+    });
     const cancelled = (): boolean => cancelRequested() || ownership.disowned;
     const ended = await runPhases(state, { reporting, cancelled, ownership });
     if (ownership.recovering()) await ownership.recovered();
@@ -55,7 +58,7 @@ async function runPhases(from: StepState, context: StepContext): Promise<StepOut
   const { reporting, cancelled, ownership } = context;
   let state = from;
   for (let phase = currentPhase(state); phase; phase = currentPhase(state)) {
-    if (phase !== 'job' && !patched(Patch.stepPhases)) return syncAndGateOfRelease1(state, context);
+    if (phase !== 'job' && replay.syncsWithoutPhases()) return replay.syncAndGate(state, context);
     if (ownership.recovering()) await ownership.recovered();
     if (cancelled()) return cancelledStep(state);
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof fabricRefreshStep>({ state, reporting });

@@ -1,4 +1,4 @@
-import type { UnknownTable } from '../../engine/job/table-version.js';
+import type { UnknownTable } from '../../engine/plan/table-version.js';
 import type { StepState, StepTransition } from '../../engine/step/step-state.js';
 import { afterTableRead } from '../../engine/step/table-phase.js';
 import { activities } from '../shared/calls.js';

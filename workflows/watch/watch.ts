@@ -105,12 +105,12 @@ async function startRun(watch: Watch, { carries }: NextRun): Promise<void> {
   const { chain, target, state } = watch;
   const startedAt = Date.now();
   const workflowId = watchRunId(chain, target, isoTime(startedAt));
-  const request: ParsedRequest = { chain, target, select: Object.keys(carries), byWatch: true, queue: true };
+  const request: ParsedRequest = { chain, target, select: Object.keys(carries), queue: true };
   // The run outlives a watch that is removed, or continues as new.
   const child = await startChild(WorkflowType.chain, {
     workflowId,
     args: [request],
-    memo: { [Memo.chain]: chain },
+    memo: { [Memo.chain]: chain, [Memo.trigger]: 'watch' },
     parentClosePolicy: ParentClosePolicy.ABANDON,
   }).catch((error: unknown) => {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

@@ -1,7 +1,7 @@
 // Temporal lists a worker for minutes after it has stopped, so the list alone proves nothing.
 import { isGrpcServiceError, QueryNotRegisteredError } from '@temporalio/client';
-import { chainRunsOn } from '../../../activities/runs/listed-run.js';
 import { Query } from '../../../engine/wire-names.js';
+import { chainRunsOn } from '../../../runs/listed-run.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { NoWorkerError } from '../../temporal/errors.js';
 import { recentPollers } from '../../temporal/workers.js';

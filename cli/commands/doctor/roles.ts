@@ -1,4 +1,4 @@
-import type { ResolvedStep } from '../../../engine/plan/resolved-step.js';
+import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
 import type { FabricClient } from '../../../fabric/index.js';
 import type { Named } from '../../../fabric/items.js';
 import { FabricCallError, retryThrottled } from '../../fabric/access.js';

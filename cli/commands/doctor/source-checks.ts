@@ -1,17 +1,17 @@
-import { listJobs } from '../../../activities/job-list.js';
-import { readSources } from '../../../activities/reuse/evidence.js';
 import { median } from '../../../engine/call/pacing.js';
 import { pastDurationsMs } from '../../../engine/job/job.js';
+import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
 import type { Chain } from '../../../engine/plan/chain.js';
 import { descendants, graphOf } from '../../../engine/plan/graph.js';
-import type { ResolvedStep } from '../../../engine/plan/resolved-step.js';
-import { addReuseRules } from '../../../engine/reuse/resolve-rules.js';
+import { addReuseRules } from '../../../engine/prepare/reuse-rules.js';
 import { estimates, forecast } from '../../../engine/run/forecast.js';
 import { durationMs, formatDuration } from '../../../engine/text/duration.js';
 import { someOf } from '../../../engine/text/text.js';
 import type { FabricClient } from '../../../fabric/fabric-client.js';
+import { listJobs } from '../../../tenant/job-list.js';
+import { readSources } from '../../../tenant/table-versions.js';
 import { ExitCode } from '../../exit.js';
-import { accessWithin, retryThrottled } from '../../fabric/access.js';
+import { retryThrottled } from '../../fabric/access.js';
 import { lookUpForReuse } from '../../fabric/reuse-preview.js';
 import type { Check } from './check.js';
 
@@ -21,14 +21,13 @@ export async function checkSources(
   chain: Chain,
   steps: ReadonlyMap<string, ResolvedStep>,
 ): Promise<Check[]> {
-  const access = accessWithin(fabric);
-  await addReuseRules(chain, steps.values(), lookUpForReuse(access));
+  await addReuseRules(chain, steps.values(), lookUpForReuse(fabric));
   const findings: Check[] = [];
   for (const { name: subject, reuse, table } of steps.values()) {
     const sources = table ? [{ ...table, key: table.name }] : (reuse?.sources ?? []);
     if (sources.length === 0) continue;
     const readings = await readSources(
-      access,
+      fabric,
       sources.map((source) => ({ source })),
     );
     const problems = readings.flatMap((reading) => ('unknown' in reading ? [reading.unknown] : []));

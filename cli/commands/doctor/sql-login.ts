@@ -1,4 +1,4 @@
-import type { ResolvedStep } from '../../../engine/plan/resolved-step.js';
+import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
 import type { FabricClient } from '../../../fabric/index.js';
 import { listTables, tablesNamed } from '../../../fabric/sql/catalog.js';
 import { METRICS_TABLE, readHistory } from '../../../fabric/sql/history.js';

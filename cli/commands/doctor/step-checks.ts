@@ -1,11 +1,13 @@
 // What Fabric says about one step's item.
-import { listJobs } from '../../../activities/job-list.js';
-import { adviceForCode, describeItem } from '../../../engine/call/advice.js';
+
+import { adviceForCode } from '../../../engine/call/advice.js';
 import { isActive, type JobList } from '../../../engine/job/job.js';
 import { stuckJobWarning } from '../../../engine/job/outcome.js';
-import type { ResolvedStep } from '../../../engine/plan/resolved-step.js';
+import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
+import { describeItem } from '../../../engine/plan/item.js';
 import { jobAndAge } from '../../../engine/report/reasons.js';
 import type { FabricClient } from '../../../fabric/index.js';
+import { listJobs } from '../../../tenant/job-list.js';
 import { retryThrottled } from '../../fabric/access.js';
 
 const DAY_MS = 86_400_000;

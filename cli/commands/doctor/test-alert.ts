@@ -1,5 +1,5 @@
-import { deliver } from '../../../activities/alerts/deliver.js';
-import { URL_SETTINGS, urlOf } from '../../../activities/alerts/destinations.js';
+import { deliver } from '../../../alerts/deliver.js';
+import { URL_SETTINGS, urlOf } from '../../../alerts/destinations.js';
 import { type Alert, DESTINATIONS, type Destination } from '../../../engine/report/alert.js';
 import { alertOptions, fabricOptions, readSettings } from '../../../worker/settings.js';
 import { ExitCode } from '../../exit.js';

@@ -1,8 +1,8 @@
-import { listJobs } from '../../../activities/job-list.js';
 import { isActive, type Job } from '../../../engine/job/job.js';
 import { isId } from '../../../engine/plan/names.js';
 import { formatDuration, formatTime } from '../../../engine/text/duration.js';
 import type { JobInstance } from '../../../fabric/index.js';
+import { listJobs } from '../../../tenant/job-list.js';
 import { CliError } from '../../exit.js';
 import { retryThrottled } from '../../fabric/access.js';
 import { print, printJson, printStderr } from '../../render/output.js';

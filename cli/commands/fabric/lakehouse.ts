@@ -16,7 +16,8 @@ export interface OpenLakehouse {
 }
 
 export async function openLakehouse(wanted: string, { workspace }: Flags): Promise<OpenLakehouse> {
-  const fabric = openFabric();
+  // The list bounds what chains may touch, and a person's own command is no chain.
+  const fabric = openFabric({ workspaces: undefined });
   return { fabric, lakehouse: await findLakehouse(fabric, wanted, workspace) };
 }
 

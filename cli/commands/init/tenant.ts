@@ -3,7 +3,7 @@ import { findNamed, isId, type Named } from '../../../engine/plan/names.js';
 import { parsePortalUrl } from '../../../engine/plan/portal.js';
 import type { FabricClient } from '../../../fabric/index.js';
 import type { Shortcut } from '../../../fabric/shortcuts.js';
-import { FabricCallError, pick, requireAllowed, retryThrottled } from '../../fabric/access.js';
+import { FabricCallError, pick, retryThrottled } from '../../fabric/access.js';
 import { type LakehouseTable, MAX_TABLES, readLakehouseTables } from '../../fabric/lakehouse-tables.js';
 import { printStderr } from '../../render/output.js';
 
@@ -27,14 +27,12 @@ export async function findWorkspaces(fabric: FabricClient, wanted: readonly stri
     const id = isId(text) ? text.toLowerCase() : parsePortalUrl(text)?.workspaceId;
     // An id stays an id, since listing workspaces needs a permission of its own.
     if (id) {
-      requireAllowed(id);
       const { displayName } = await retryThrottled(() => fabric.workspaces.get(id));
       if (!found.has(id)) found.set(id, { id, displayName, written: id });
       continue;
     }
     visible ??= await retryThrottled(() => fabric.workspaces.list());
     const workspace = pick(text, visible, 'workspace', 'that this identity can see');
-    requireAllowed(workspace.id);
     found.set(workspace.id, itemAmong(workspace, visible));
   }
   return [...found.values()];

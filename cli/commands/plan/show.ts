@@ -5,8 +5,8 @@ import { median } from '../../../engine/call/pacing.js';
 import { pastDurationsMs } from '../../../engine/job/job.js';
 import { type Chain, itemOf, KINDS, mayReuse } from '../../../engine/plan/chain.js';
 import { graphOf } from '../../../engine/plan/graph.js';
+import type { Preview } from '../../../engine/prepare/preview.js';
 import { runName } from '../../../engine/report/report.js';
-import type { Preview } from '../../../engine/reuse/preview.js';
 import { estimates, forecast } from '../../../engine/run/forecast.js';
 import { formatDuration, formatTime, isoTime } from '../../../engine/text/duration.js';
 import { counted, someOf } from '../../../engine/text/text.js';
@@ -104,7 +104,7 @@ function offline(chain: Chain, selected: ReadonlySet<string>): Findings {
 
 // The drawing is worth having without Fabric, so failing to reach it is only a warning.
 async function askFabric(chain: Chain, selected: ReadonlySet<string>, local?: boolean): Promise<Findings> {
-  const { listJobs } = await import('../../../activities/job-list.js');
+  const { listJobs } = await import('../../../tenant/job-list.js');
   const { FabricCallError, openFabric, retryThrottled } = await import('../../fabric/access.js');
   const { extendedLineageWarning, resolveChain } = await import('../../fabric/resolve-chain.js');
   const fabric = openFabric();

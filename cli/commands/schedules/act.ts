@@ -1,4 +1,3 @@
-import { isSameName } from '../../../activities/runs/which-run.js';
 import { listSchedules, type ScheduleState } from '../../../client/schedule-list.js';
 import { pauseSchedule, resumeSchedule } from '../../../client/schedule-pause.js';
 import { openWatches, watchStatus } from '../../../client/watches.js';
@@ -6,6 +5,7 @@ import { suggestion } from '../../../engine/plan/names.js';
 import { isOpen, type RunStatus, runName } from '../../../engine/report/report.js';
 import { someOf } from '../../../engine/text/text.js';
 import { Signal } from '../../../engine/wire-names.js';
+import { isSameName } from '../../../runs/which-run.js';
 import { CliError } from '../../exit.js';
 import { variableOptions } from '../../flags/chain-flags.js';
 import { print } from '../../render/output.js';

@@ -1,15 +1,16 @@
 // What Fabric's replies mean while no job of ours can be running.
 
-import { describeItem, explainCallFailure } from '../../call/advice.js';
+import { explainCallFailure } from '../../call/advice.js';
 import type { CallFailure, CallResult, Moment } from '../../call/call-result.js';
 import { backoffMs, pollDelayMs } from '../../call/pacing.js';
 import { afterSuccess, cannotBegin } from '../../call/retrying.js';
-import { decideReuse } from '../../reuse/decide.js';
-import type { Evidence } from '../../reuse/rules.js';
+import { describeItem } from '../../plan/item.js';
 import type { JobList } from '../job.js';
 import { isActive, pastDurationsMs } from '../job.js';
 import type { JobState } from '../job-state.js';
 import { jobFacts, stuckJobWarning } from '../outcome.js';
+import { decideReuse } from '../reuse/decide.js';
+import type { Evidence } from '../reuse/rules.js';
 import { failed, gaveUp } from './endings.js';
 
 // An older listing, such as one from before an outage, no longer says that the item is free.

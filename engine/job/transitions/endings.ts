@@ -1,8 +1,9 @@
 // The ways in which a call fails or a job ends, at any stage.
 
-import type { CallFailure, Moment, Problem } from '../../call/call-result.js';
+import type { CallFailure, Moment } from '../../call/call-result.js';
 import { afterFailure } from '../../call/retrying.js';
 import { KINDS } from '../../plan/chain.js';
+import type { Problem } from '../../report/report.js';
 import type { JobState } from '../job-state.js';
 import { jobFacts, stoppedOutcome } from '../outcome.js';
 

@@ -1,7 +1,7 @@
 // What a job does next.
 
-import { delayBeforeCall, notBeforeOf } from '../../call/retrying.js';
-import { reported, retryAfterReason } from '../../report/reasons.js';
+import { delayBeforeCall, notBeforeOf, retryAfterReason } from '../../call/retrying.js';
+import { reported } from '../../report/reasons.js';
 import type { JobOutcome, JobState, Stage, StopCause } from '../job-state.js';
 import { mayHaveJob } from '../job-state.js';
 import { stoppedOutcome } from '../outcome.js';

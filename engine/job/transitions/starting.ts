@@ -1,9 +1,10 @@
 // From the start call until its job is known, or known not to exist.
 
-import { describeItem, explainCallFailure } from '../../call/advice.js';
+import { explainCallFailure } from '../../call/advice.js';
 import type { CallResult, Moment } from '../../call/call-result.js';
 import { backoffMs, pollDelayMs } from '../../call/pacing.js';
 import { afterSuccess, workerKeepsFailing } from '../../call/retrying.js';
+import { describeItem } from '../../plan/item.js';
 import { someOf } from '../../text/text.js';
 import type { Baseline, Job, JobList } from '../job.js';
 import { findLostJob, jobOfRequest } from '../job.js';

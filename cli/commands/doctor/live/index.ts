@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { listJobs } from '../../../../activities/job-list.js';
 import { timingFor } from '../../../../engine/call/call-result.js';
 import { isActive } from '../../../../engine/job/job.js';
 import { formatDuration } from '../../../../engine/text/duration.js';
 import { DEFAULT_REQUEST_TIMEOUT_MS } from '../../../../fabric/fabric-client.js';
 import { connectWithTedious } from '../../../../fabric/sql/tedious.js';
+import { listJobs } from '../../../../tenant/job-list.js';
 import { readSettings } from '../../../../worker/settings.js';
 import { CliError, ExitCode } from '../../../exit.js';
-import { findLakehouse, openFabric, requireAllowed, retryThrottled } from '../../../fabric/access.js';
+import { findLakehouse, openFabric, retryThrottled } from '../../../fabric/access.js';
 import { interruption } from '../../../interruption.js';
 import { print, printJson, printStderr } from '../../../render/output.js';
 import { confirm } from '../../fabric/changes.js';
@@ -34,7 +34,6 @@ export async function doctorLive(wanted: string, flags: LiveFlags): Promise<void
   const recording = save === undefined ? undefined : new Recording();
   const fabric = openFabric({ onExchange: recording?.onExchange });
   const lakehouse = await findLakehouse(fabric, wanted, flags.workspace);
-  requireAllowed(lakehouse.workspaceId);
   await confirm(
     [
       `This tries mlvchain's assumptions on the lakehouse "${lakehouse.name}", and uses its Spark capacity. It will:`,

@@ -1,11 +1,12 @@
 // Judges what was seen of the trial's jobs, by the same rules that a run decides by.
-import { toJob } from '../../../../activities/job-list.js';
+
 import type { Timing } from '../../../../engine/call/call-result.js';
 import { finalStatusOf, mayFollowListing, wasDropped } from '../../../../engine/job/job.js';
 import { formatDuration } from '../../../../engine/text/duration.js';
 import { counted } from '../../../../engine/text/text.js';
 import type { JobInstance } from '../../../../fabric/index.js';
 import { isRefresh } from '../../../../fabric/jobs.js';
+import { toJob } from '../../../../tenant/job-list.js';
 import { type Finding, finding, listLimitMs, notTested, offsetText } from './assumptions.js';
 import { hasEnded, latest, type TrialJob } from './trial-jobs.js';
 

@@ -1,8 +1,9 @@
 // The lakehouse's Delta logs, read as a step with `sources` reads them.
-import { readTable } from '../../../../activities/table-versions.js';
-import type { KnownTable, TableReading } from '../../../../engine/job/table-version.js';
-import type { ViewRefresh } from '../../../../engine/step/quality.js';
+
+import type { ViewRefresh } from '../../../../engine/plan/quality.js';
+import type { KnownTable, TableReading } from '../../../../engine/plan/table-version.js';
 import { counted, someOf } from '../../../../engine/text/text.js';
+import { readTable } from '../../../../tenant/table-versions.js';
 import { FabricCallError, retryThrottled } from '../../../fabric/access.js';
 import { type LakehouseTable, readLakehouseTables } from '../../../fabric/lakehouse-tables.js';
 import { type Finding, finding, notTested } from './assumptions.js';
@@ -35,7 +36,7 @@ export function readSamples(
   return Promise.all(
     (tables ?? [{ schema: 'dbo', table: 'sys_dq_metrics' }]).map(async (table) => {
       const reading = await readTable(
-        { fabric },
+        fabric,
         { ...lakehouse, ...table },
         undefined,
         { needDataTime: true },
@@ -56,9 +57,7 @@ export async function deltaLogFinding(
   const sample = samples.find(({ reading }) => 'cursor' in reading) ?? first;
   const before = sample.reading;
   const after =
-    'cursor' in before
-      ? await readTable({ fabric }, { ...lakehouse, ...sample }, before.cursor, {}, { signal })
-      : before;
+    'cursor' in before ? await readTable(fabric, { ...lakehouse, ...sample }, before.cursor, {}, { signal }) : before;
   signal.throwIfAborted();
   if ('unknown' in after) {
     return after.transient

@@ -1,6 +1,6 @@
 // The sync, the login and the metrics, read as a quality gate reads them.
-import { judgeSync } from '../../../../activities/judge-sync.js';
-import type { ViewRefresh } from '../../../../engine/step/quality.js';
+
+import type { ViewRefresh } from '../../../../engine/plan/quality.js';
 import { formatDuration } from '../../../../engine/text/duration.js';
 import { counted, someOf } from '../../../../engine/text/text.js';
 import { listColumns, listTables, tablesNamed } from '../../../../fabric/sql/catalog.js';
@@ -8,6 +8,7 @@ import { METRICS_TABLE, readHistory } from '../../../../fabric/sql/history.js';
 import { readEvidence } from '../../../../fabric/sql/metrics.js';
 import { SQL_SCOPE, SqlError, type SqlSession } from '../../../../fabric/sql/session.js';
 import type { SyncedTable } from '../../../../fabric/sql-endpoints.js';
+import { judgeSync } from '../../../../freshness/judge-sync.js';
 import { FabricCallError } from '../../../fabric/access.js';
 import { printStderr } from '../../../render/output.js';
 import { type Finding, finding, notTested, offsetText } from './assumptions.js';

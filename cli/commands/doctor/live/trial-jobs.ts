@@ -1,9 +1,10 @@
 // The refreshes that the trial starts, and all that Fabric shows of them.
-import { toJob } from '../../../../activities/job-list.js';
+
 import type { Timing } from '../../../../engine/call/call-result.js';
 import { type Baseline, finalStatusOf, isActive, isPlaceholder, newJobsSince } from '../../../../engine/job/job.js';
 import type { FabricClient, ItemRef, JobInstance } from '../../../../fabric/index.js';
 import { isRefresh } from '../../../../fabric/jobs.js';
+import { toJob } from '../../../../tenant/job-list.js';
 import { CliError, ExitCode } from '../../../exit.js';
 import { FabricCallError } from '../../../fabric/access.js';
 import { printStderr } from '../../../render/output.js';

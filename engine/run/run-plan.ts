@@ -1,0 +1,52 @@
+import type { Timing } from '../call/call-result.js';
+import type { Chain } from '../plan/chain.js';
+import type { AlertRoutes } from '../report/alert.js';
+import type { RunReport } from '../report/report.js';
+import type { RunLabel } from '../report/run-label.js';
+import type { Trigger } from '../report/trigger.js';
+
+/** All that a run takes from its input and its worker. It is recorded once, so a later schema cannot break a replay. */
+export interface RunPlan {
+  chain: Chain;
+  target?: string;
+  /** The steps to run, each with its fingerprint. */
+  selected: Record<string, string>;
+  rerunFrom?: string;
+  full: boolean;
+  dryRun: boolean;
+  force?: boolean;
+  priority?: number;
+  /** It was asked for with `queue`. */
+  queued?: boolean;
+  /** The worker limits Spark jobs, so they wait for permits. */
+  limitsSparkJobs?: boolean;
+  timing: Timing;
+  /** It is part of children's ids, and the SDK's replayer tells a workflow a made-up one. */
+  taskQueue: string;
+  facts?: RunFacts;
+}
+
+/** What a run learns of itself from its input, even if that is refused. Runs of the first release have none of it. */
+export interface RunFacts {
+  label: Omit<RunLabel, 'status' | 'startedStep' | 'alert'>;
+  vars?: RunReport['vars'];
+  /** Setting a search attribute that the namespace lacks would block the run for good. */
+  hasSearchAttributes: boolean;
+  alertRoutes?: AlertRoutes;
+}
+
+/** How a run was started, as far as the run itself can see. */
+export interface RunOrigin {
+  trigger: Trigger;
+  startedAt?: string;
+  scheduleId?: string;
+}
+
+export type InputResult =
+  | RunPlan
+  | { invalid: string; facts?: RunFacts }
+  /** The input only named an earlier run. This is that run's request, to be read in its place. */
+  | { repeat: unknown };
+
+/** Which of the two public workflows an input was given to. */
+export type InputKind = 'chain' | 'lakehouse';

@@ -1,0 +1,38 @@
+// All that only stored histories need. Today's code calls it as `replay.…`, and a reader can take each question here to
+// be answered with no. A new change gets a question of its own, which asks `patched`.
+
+import { patched } from '@temporalio/workflow';
+import type { RunPlan } from '../../engine/run/run-plan.js';
+import { Patch } from '../../engine/wire-names.js';
+
+export { upgradeJob, upgradeProgressKey } from '../../engine/replay/reasons.js';
+
+/** Release 0.1 recorded no patch, so its workflows are known by what their input lacks. They go on as they began. */
+export function isRunOf01({ facts }: { facts?: unknown }): boolean {
+  return facts === undefined;
+}
+
+export function isStepOf01({ startedAt }: { startedAt?: string }): boolean {
+  return startedAt === undefined;
+}
+
+export function isJobOf01({ version }: { version?: number }): boolean {
+  return version === undefined;
+}
+
+export function retriesWorkerFaultsLikeOutages(): boolean {
+  return !patched(Patch.workerFaults);
+}
+
+export function timesOutBehindSharedJob(): boolean {
+  return !patched(Patch.sharedJobWait);
+}
+
+export function syncsWithoutPhases(): boolean {
+  return !patched(Patch.stepPhases);
+}
+
+/** In 0.2.0 the rerun of a watch's run counted as one too. */
+export function rerunsForWatch(plan: RunPlan | undefined): boolean {
+  return plan !== undefined && 'byWatch' in plan;
+}

@@ -1,0 +1,17 @@
+// The calls that only stored histories make. They lie apart from the questions, since they use today's helpers.
+
+import { log } from '@temporalio/workflow';
+import type { AlertEvent } from '../../engine/report/alert.js';
+import type { RunReport } from '../../engine/report/report.js';
+import { ALERT_TIMEOUTS } from '../shared/alerts.js';
+import { activities } from '../shared/calls.js';
+
+export * from './index.js';
+export { syncAndGate } from './sync-and-gate.js';
+
+/** Release 0.1 knew only the webhook. */
+export function callWebhook(event: AlertEvent, report: RunReport): Promise<unknown> {
+  return activities(`Call the webhook: ${event}`, ALERT_TIMEOUTS)
+    .mlvchainNotify(event, report)
+    .catch(() => log.warn('Could not call the webhook', { event }));
+}
