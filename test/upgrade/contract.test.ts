@@ -1,9 +1,9 @@
-// The snapshots in test/release can be updated at will. These hold today's package to what the release offered.
+// The snapshots in test/release can be updated at will. These hold today's package to what each release offered.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { publicTypes } from '../release/public-types.js';
-import { releaseFolder } from './release.js';
+import { RELEASES } from './release.js';
 
 function missing(released, today) {
   expect(released.length).toBeGreaterThan(0);
@@ -20,24 +20,26 @@ function widens(today, released) {
   return union.split(' | ').every((member) => members.includes(member));
 }
 
-test('every type of the release is still offered', () => {
-  const released = publicTypes(releaseFolder);
-  const names = new Set(released.flatMap((line) => line.match(/^(new )?\w+|\w+$/g)));
-  expect(
-    missing(
-      released,
-      publicTypes('.', (name) => names.has(name)),
-    ),
-  ).toEqual([]);
-});
+describe.each(RELEASES)('$version', ({ folder: releaseFolder }) => {
+  test('every type of the release is still offered', () => {
+    const released = publicTypes(releaseFolder);
+    const names = new Set(released.flatMap((line) => line.match(/^(new )?\w+|\w+$/g)));
+    expect(
+      missing(
+        released,
+        publicTypes('.', (name) => names.has(name)),
+      ),
+    ).toEqual([]);
+  });
 
-test.each(['exports', 'commands', 'settings'])('the %s of the release are still offered', (name) => {
-  const lines = (root) => readFileSync(join(root, `test/release/contract/${name}.txt`), 'utf8').split('\n');
-  expect(missing(lines(releaseFolder), lines('.'))).toEqual([]);
-});
+  test.each(['exports', 'commands', 'settings'])('the %s of the release are still offered', (name) => {
+    const lines = (root) => readFileSync(join(root, `test/release/contract/${name}.txt`), 'utf8').split('\n');
+    expect(missing(lines(releaseFolder), lines('.'))).toEqual([]);
+  });
 
-test('every activity that an open run may call is still there', async () => {
-  const names = async (root) =>
-    Object.keys((await import(join(root, 'dist/activities/index.js'))).createActivities({ credential: 'unused' }));
-  expect(missing(await names(releaseFolder), await names(process.cwd()))).toEqual([]);
+  test('every activity that an open run may call is still there', async () => {
+    const names = async (root) =>
+      Object.keys((await import(join(root, 'dist/activities/index.js'))).createActivities({ credential: 'unused' }));
+    expect(missing(await names(releaseFolder), await names(process.cwd()))).toEqual([]);
+  });
 });
