@@ -52,7 +52,7 @@ export async function acrossUpgrade(
     for (const situation of situations) situation.withNoWorker?.(stage);
   });
   // A workflow that cannot be replayed stands still, so this must be checked after a timeout too.
-  onTestFinished(() => expect(newWorker.output.stderr).not.toMatch(/nondeterminism/i));
+  onTestFinished(() => expect(newWorker.output.stderr.match(/nondeterminism.*/i)?.[0]).toBeUndefined());
   await after?.(stage);
   await allOf(situations.map((situation, n) => situation.finish(stage, opened[n])));
 }
@@ -312,7 +312,7 @@ export function waitingStarts(name) {
     async open({ released, client, jobOn }) {
       // A cron cannot fire more often than once a minute.
       await client.schedule.getHandle(`mlvchain-${name}`).update((schedule) => {
-        const first = Math.ceil(Date.now() / 1000) * 1000 + 5000;
+        const first = Math.ceil(Date.now() / 1000) * 1000 + 10_000;
         times = Array.from({ length: STARTS }, (_, n) => first + n * 1000);
         const spec = { intervals: [{ every: '1s' }], startAt: new Date(first), endAt: new Date(times.at(-1)) };
         return { ...schedule, spec };
