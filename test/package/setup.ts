@@ -1,4 +1,4 @@
-// Packs the working tree, installs it into an empty project outside the checkout, and starts one Temporal server.
+// Packs the build, installs it into an empty project outside the checkout, and starts one Temporal server.
 import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,7 +10,7 @@ export default async function setup({ provide }) {
   const scratch = await mkdtemp(join(tmpdir(), 'mlvchain-package-'));
   const clear = () => rm(scratch, { recursive: true, force: true });
   try {
-    await run(repository, ['npm', 'pack', '--pack-destination', scratch]);
+    await run(repository, ['npm', 'pack', '--ignore-scripts', '--pack-destination', scratch]);
     const tarball = join(scratch, ...(await readdir(scratch)));
     const project = join(scratch, 'packed');
     await mkdir(project);
