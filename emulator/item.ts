@@ -20,8 +20,8 @@ import {
 } from './options.js';
 import type { EmulatedDefinition, EmulatedSchedule } from './resources.js';
 import { type SqlContents, sqlContents } from './sql/options.js';
-import { Views } from './sql/views.js';
 import type { EmulatedTable } from './table.js';
+import { type Scope, Views } from './views.js';
 
 export type ItemType = 'Lakehouse' | 'Notebook' | 'DataPipeline' | 'SemanticModel' | 'Environment';
 
@@ -51,6 +51,8 @@ export interface EmulatedItem {
   table(name: string): EmulatedTable;
   /** Adds a table, unless the lakehouse has it already. */
   addTable(name: string, options?: Omit<TableInput, 'name'>): EmulatedTable;
+  /** Drops a view, with its table if it has one. That table's `recreate`, or else `addTable`, brings it back. */
+  dropView(name: string): void;
 }
 
 export const refreshJobType = 'RefreshMaterializedLakeViews';
@@ -91,7 +93,9 @@ export class Item implements EmulatedItem {
   #always: JobPlan = {};
 
   constructor(
-    about: { id?: string; workspaceId: string; name: string; type: ItemType } & Partial<LakeContents & SqlContents>,
+    about: { id?: string; workspaceId: string; workspace: string; name: string; type: ItemType } & Partial<
+      LakeContents & SqlContents
+    >,
     settings: Settings,
     onJob: (job: Job) => void,
   ) {
@@ -99,10 +103,12 @@ export class Item implements EmulatedItem {
     this.workspaceId = about.workspaceId;
     this.name = about.name;
     this.type = about.type;
-    this.lake = new Lake(about);
     const contents = { ...NO_SQL_CONTENTS, ...about };
-    const inLake = this.lake.declared.filter(({ view }) => view).map(({ name }) => ({ name, columns: [] }));
-    this.views = new Views(about.name, { ...contents, views: [...contents.views, ...inLake] });
+    this.views = new Views(about.workspace, about.name, contents);
+    this.lake = new Lake(about, this.views);
+    // Those with a schema first, so that a bare name finds its view.
+    const given = contents.views.toSorted((a, b) => Number(b.name.includes('.')) - Number(a.name.includes('.')));
+    for (const { name, columns } of given) this.views.declare(name, { columns });
     this.#settings = settings;
     this.#onJob = onJob;
   }
@@ -120,6 +126,12 @@ export class Item implements EmulatedItem {
   addTable(name: string, options: Omit<TableInput, 'name'> = {}): EmulatedTable {
     if (this.type !== 'Lakehouse') throw new TypeError(`"${this.name}" is not a lakehouse: it has no tables.`);
     return this.lake.add(checked(tableOptions, { ...options, name }, 'table'));
+  }
+
+  dropView(name: string): void {
+    const view = this.views.require(name);
+    if (view.table) view.table.drop();
+    else this.views.drop(view);
   }
 
   script(...plans: JobPlan[]): void {
@@ -142,7 +154,7 @@ export class Item implements EmulatedItem {
     const earliest = this.jobs.reduce((least, job) => Math.min(least, job.createdAt), Date.now());
     let createdAt = lengths.reduce((time, durationMs) => time - durationMs - hourMs, earliest);
     for (const durationMs of lengths) {
-      const start = { jobType, invokeType, byApi: false, createdAt };
+      const start = { jobType, invokeType, byApi: false, createdAt, backdated: true };
       this.#record(new Job(this.id, start, { durationMs, queueMs: 0 }, this.#settings));
       createdAt += durationMs + hourMs;
     }
@@ -172,9 +184,8 @@ export class Item implements EmulatedItem {
     return this.#syncScript.shift() ?? {};
   }
 
-  /** Fabric ends a refresh at 24 hours, whatever its list goes on showing. */
   activeJobs(now: number): Job[] {
-    return this.jobs.filter((job) => job.stateAt(now).endedAt === undefined && now - job.createdAt < 24 * hourMs);
+    return this.jobs.filter((job) => job.isActive(now));
   }
 
   /** Newest first: every active job, and the latest `finished` others. */
@@ -190,19 +201,21 @@ export class Item implements EmulatedItem {
   #begin(start: JobStart, takePlan: () => JobPlan): Job {
     const createdAt = Date.now();
     const exclusive = isRefresh(start.jobType) && !this.#settings.concurrentRefreshes;
-    const overlaps = exclusive && this.activeJobs(createdAt).some((job) => isRefresh(job.jobType));
+    const other = exclusive ? this.activeJobs(createdAt).find((job) => isRefresh(job.jobType)) : undefined;
+    const overlap = other && (other.overlap ?? this.#settings.overlap);
+    const droppedAs = overlap === 'Completed' ? undefined : overlap;
     const turnedAway = this.capacity?.isFull(createdAt) && { queueMs: 0, durationMs: 0, fail: capacityFull };
-    const plan = overlaps ? {} : turnedAway || takePlan();
-    const job = new Job(this.id, { ...start, createdAt }, plan, this.#settings);
-    this.capacity?.add(job);
-    if (overlaps) job.drop(this.#settings.overlap);
-    else if (isRefresh(job.jobType)) this.lake.follow(job, this.#selectedViews(job));
-    return this.#record(job, plan);
-  }
+    const given: JobPlan = droppedAs ? {} : turnedAway || takePlan();
 
-  #selectedViews({ definitionId }: Job): string[] | undefined {
-    const scope = this.definitions.find(({ id }) => id === definitionId)?.currentLakehouseExecutionContext;
-    return scope?.mode === 'Selected' ? scope.selectedMlvs : undefined;
+    const definition = this.definitions.find(({ id }) => id === start.definitionId);
+    const scope = definition?.currentLakehouseExecutionContext;
+    const selected = scope?.mode === 'Selected' ? scope.selectedMlvs : undefined;
+    const plan = { ...given, fail: given.fail ?? this.views.faultOf(selected) };
+    const full = definition?.settings?.refreshMode === 'Full';
+    const job = new Job(this.id, { ...start, createdAt, full }, plan, this.#settings);
+    this.capacity?.add(job);
+    if (droppedAs) job.drop(droppedAs);
+    return this.#record(job, plan, { selected, yields: overlap === 'Completed' });
   }
 
   #checkedPlan(given: JobPlan): JobPlan {
@@ -211,8 +224,8 @@ export class Item implements EmulatedItem {
     return plan;
   }
 
-  #record(job: Job, { views: plans = [] }: JobPlan = {}): Job {
-    if (isRefresh(job.jobType)) this.views.addRefresh({ job, plans, selected: this.#selectedViews(job) });
+  #record(job: Job, plan: JobPlan = {}, scope?: Scope): Job {
+    if (isRefresh(job.jobType) && !job.dropped) this.views.follow(job, plan, scope);
     this.jobs.push(job);
     this.#onJob(job);
     return job;

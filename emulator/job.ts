@@ -1,5 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { checked, type Failure, failure, type JobPlan, type Settings } from './options.js';
+import { type Failure, failure } from './failure.js';
+import { checked, type JobPlan, type Settings } from './options.js';
+
+/** What a refresh has done to one view so far. */
+export interface ViewOutcome {
+  /** As `schema.view`, in lower case. */
+  readonly name: string;
+  /** `skipped`: the job failed or was stopped, a view above it failed, or another run was refreshing it. */
+  readonly status: 'pending' | 'refreshed' | 'failed' | 'skipped';
+  /** When it was refreshed, or failed. */
+  readonly at?: number;
+  readonly policy?: 'full' | 'incremental' | 'none';
+}
 
 /** A Fabric job or a Power BI refresh. Times are epoch milliseconds of the real clock, whatever `clockOffsetMs` is. */
 export interface EmulatedJob {
@@ -12,6 +24,10 @@ export interface EmulatedJob {
   /** It began during another refresh, and so did nothing. */
   readonly dropped: boolean;
   readonly definitionId?: string;
+  /** Its definition's refresh mode was `Full`. */
+  readonly full: boolean;
+  /** The views that a refresh covers, in its order, as of now. A dropped job covers none. */
+  readonly views: readonly ViewOutcome[];
   /** Values by name, whichever way the start call sent them. */
   readonly parameters?: Readonly<Record<string, unknown>>;
   /** As the start call sent it; for Power BI, the whole body. */
@@ -28,6 +44,8 @@ export interface EmulatedJob {
   readonly cancelRequestedAt?: number;
   /** Ends it now, as `Failed` if a failure is given or was planned, else as `Completed`. An ended job stays as it is. */
   finish(failure?: Failure): void;
+  /** Ends a refresh's next pending view now, as planned. The job goes on. */
+  finishView(): void;
   /** Ends it now as `Cancelled`, as a person in the portal would. */
   cancel(): void;
 }
@@ -37,8 +55,16 @@ export interface JobStart
   id?: string;
   rootActivityId?: string;
   createdAt?: number;
+  full?: boolean;
+  /** It is a run of the past, which leaves metrics and no commits. */
+  backdated?: boolean;
   /** It is stopped as `TimedOut` after running this long. */
   timeoutMs?: number;
+}
+
+interface Progress {
+  outcomes(): ViewOutcome[];
+  finishView(): void;
 }
 
 interface JobEnd {
@@ -48,6 +74,7 @@ interface JobEnd {
 }
 
 const conflict = { errorCode: 'MLV_REFRESH_CONFLICT', message: 'Another refresh is already in progress.' };
+const LONGEST_MS = 24 * 3_600_000;
 
 /** Holds only when and how it will end. The status follows from the clock, so a job costs no timer. */
 export class Job implements EmulatedJob {
@@ -62,12 +89,16 @@ export class Job implements EmulatedJob {
   readonly rootActivityId: string;
   readonly createdAt: number;
   readonly withoutId: boolean;
+  readonly full: boolean;
+  readonly backdated: boolean;
   dropped = false;
   cancelRequestedAt?: number;
   readonly #plan: JobPlan;
   readonly #leavesQueueAt: number;
   readonly #cancelMs: number;
   #end: JobEnd;
+  #viewFailure?: Failure;
+  #progress?: Progress;
 
   constructor(itemId: string, start: JobStart, plan: JobPlan, settings: Settings) {
     this.id = start.id ?? randomUUID();
@@ -81,6 +112,8 @@ export class Job implements EmulatedJob {
     this.rootActivityId = start.rootActivityId ?? randomUUID();
     this.createdAt = start.createdAt ?? Date.now();
     this.withoutId = plan.withoutId ?? false;
+    this.full = start.full ?? false;
+    this.backdated = start.backdated ?? false;
     this.#plan = plan;
     this.#leavesQueueAt = this.createdAt + (plan.queueMs ?? settings.queueMs);
     this.#cancelMs = plan.cancelMs ?? settings.cancelMs;
@@ -104,6 +137,34 @@ export class Job implements EmulatedJob {
     return this.stateAt(Date.now()).failure;
   }
 
+  get views(): readonly ViewOutcome[] {
+    return this.#progress?.outcomes() ?? [];
+  }
+
+  set progress(progress: Progress) {
+    this.#progress = progress;
+  }
+
+  get plannedEndAt(): number {
+    return this.#end.at;
+  }
+
+  /** False if it is stopped, or fails as a whole. */
+  get reachesLastView(): boolean {
+    const { status, failure } = this.#end;
+    return status === 'Completed' || (failure !== undefined && failure === this.#viewFailure);
+  }
+
+  /** How a refresh ends that begins during this one, if the plan says. */
+  get overlap(): JobPlan['overlap'] {
+    return this.#plan.overlap;
+  }
+
+  /** Fabric ends a refresh at 24 hours, whatever its list goes on showing. */
+  isActive(now: number): boolean {
+    return now < this.#end.at && now - this.createdAt < LONGEST_MS;
+  }
+
   /** One reading of the clock for all fields, so that a reply never shows a running job with an end time. */
   stateAt(now: number): { status: string; reportedStartAt: number; endedAt?: number; failure?: Failure } {
     const { at, status, failure } = this.#end;
@@ -114,7 +175,18 @@ export class Job implements EmulatedJob {
   }
 
   finish(cause?: Failure): void {
-    this.#endEarlier(outcome(Date.now(), checked(failure.optional(), cause, 'failure') ?? this.#plan.fail));
+    const given = checked(failure.optional(), cause, 'failure');
+    this.#endEarlier(outcome(Date.now(), given ?? this.#plan.fail ?? this.#viewFailure));
+  }
+
+  finishView(): void {
+    this.#progress?.finishView();
+  }
+
+  /** For a view that fails, which does not stop the job. */
+  failAtEnd(cause: Failure): void {
+    this.#viewFailure ??= cause;
+    if (this.#end.status === 'Completed') this.#end = outcome(this.#end.at, cause);
   }
 
   cancel(): void {
@@ -127,7 +199,7 @@ export class Job implements EmulatedJob {
     this.#endEarlier({ at: now + this.#cancelMs, status: this.#plan.completesOnCancel ? 'Completed' : 'Cancelled' });
   }
 
-  drop(as: Settings['overlap']): void {
+  drop(as: Exclude<Settings['overlap'], 'Completed'>): void {
     this.dropped = true;
     const at = this.createdAt;
     this.#end = as === 'MLV_REFRESH_CONFLICT' ? outcome(at, conflict) : { at, status: as };
@@ -135,7 +207,8 @@ export class Job implements EmulatedJob {
 
   /** Getters are left out of JSON and of a failed assertion's diff, where they are what the reader wants. */
   toJSON(): object {
-    return { ...this, status: this.status, failure: this.failure, startedAt: this.startedAt, endedAt: this.endedAt };
+    const { status, failure, startedAt, endedAt, views } = this;
+    return { ...this, status, failure, startedAt, endedAt, views };
   }
 
   #endEarlier(end: JobEnd): void {

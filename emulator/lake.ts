@@ -1,17 +1,18 @@
-import type { Job } from './job.js';
 import type { LakeContents, TableOptions } from './options.js';
 import { Table, tableKey } from './table.js';
+import type { Views } from './views.js';
 
-/** One lakehouse's tables and shortcuts, and the commits that its refreshes write. */
+/** One lakehouse's tables and shortcuts. */
 export class Lake {
   readonly hasSchemas: boolean;
   readonly shortcuts: LakeContents['shortcuts'];
   /** As they were given, which is how a sync reports them. */
   readonly declared: TableOptions[] = [];
   readonly #tables = new Map<string, Table>();
-  #refreshes: { job: Job; views: Table[] }[] = [];
+  readonly #views: Views;
 
-  constructor({ schemas = true, tables = [], shortcuts = [] }: Partial<LakeContents>) {
+  constructor({ schemas = true, tables = [], shortcuts = [] }: Partial<LakeContents>, views: Views) {
+    this.#views = views;
     this.hasSchemas = schemas;
     this.shortcuts = shortcuts;
     for (const table of tables) this.add(table);
@@ -31,26 +32,14 @@ export class Lake {
     const { name } = options;
     const known = this.find(name);
     if (known) return known;
-    const table = new Table(options, () => this.#catchUp());
+    const views = this.#views;
+    const table: Table = new Table(options, {
+      catchUp: () => views.catchUp(),
+      onDrop: () => options.view && views.drop(views.require(table.name)),
+    });
+    if (options.view) views.declare(table.name, { table });
     this.#tables.set(tableKey(name), table);
     this.declared.push(options);
     return table;
-  }
-
-  /** If the job completes, it writes to the selected views, or else to all. */
-  follow(job: Job, selected: readonly string[] | undefined): void {
-    const keys = selected?.map(tableKey);
-    const views = this.tables.filter(({ isView, name }) => isView && (keys?.includes(tableKey(name)) ?? true));
-    if (views.length > 0) this.#refreshes.push({ job, views });
-  }
-
-  #catchUp(): void {
-    const now = Date.now();
-    this.#refreshes = this.#refreshes.filter(({ job, views }) => {
-      const { status, endedAt } = job.stateAt(now);
-      if (endedAt === undefined) return true;
-      if (status === 'Completed') for (const view of views) view.write({ kind: 'data', at: endedAt, jobId: job.id });
-      return false;
-    });
   }
 }

@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import { failure } from './failure.js';
 import { sqlContents, viewPlan } from './sql/options.js';
 
 const id = z.guid().toLowerCase();
 const name = z.string().min(1);
 const ms = z.number().nonnegative();
 const msOrForever = z.union([ms, z.literal(Number.POSITIVE_INFINITY)]);
+const overlap = z.enum(['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT', 'Completed']);
 
 /** A list in which a bare name stands for `{ name }`. */
 function named<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -17,7 +19,7 @@ function named<Shape extends z.ZodRawShape>(shape: Shape) {
 export const tableOptions = z.strictObject({
   /** `schema.table`, or a table of `dbo`. */
   name,
-  /** A completed refresh that covers it writes a commit. */
+  /** A refresh that covers it writes a commit. */
   view: z.boolean().default(false),
   /** With these, OneLake shows a view's metadata. Each is `[[workspace.]lakehouse.]schema.table`. */
   reads: z.array(name).optional(),
@@ -98,18 +100,11 @@ export const emulatorOptions = z.strictObject({
   startTimeShiftMs: z.number().default(0),
   /** A refresh that is started during another runs too, and `overlap` has no effect. */
   concurrentRefreshes: z.boolean().default(false),
-  /** How a refresh ends when it is started during another. */
-  overlap: z.enum(['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT']).default('Deduped'),
+  /** How a refresh ends when it is started during another. `Completed` runs it without the views that the other has left. */
+  overlap: overlap.default('Deduped'),
 });
 export type EmulatorOptions = z.input<typeof emulatorOptions>;
 export type Settings = z.output<typeof emulatorOptions>;
-
-export const failure = z.strictObject({
-  errorCode: name,
-  message: z.string().optional(),
-  isRetriable: z.boolean().optional(),
-});
-export type Failure = z.input<typeof failure>;
 
 export const jobPlan = z.strictObject({
   /** `Infinity` runs until `finish()` or a cancel. */
@@ -123,6 +118,10 @@ export const jobPlan = z.strictObject({
   completesOnCancel: z.boolean().optional(),
   /** The 202 of its start has no job id. */
   withoutId: z.boolean().optional(),
+  /** How a refresh ends when it is started during this one. */
+  overlap: overlap.optional(),
+  /** For each view whose own plan gives none. */
+  policy: viewPlan.shape.policy,
   /** What a lakehouse's refresh does to its views. Where two entries cover one view, the later wins. */
   views: z.array(viewPlan).optional(),
 });

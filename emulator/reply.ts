@@ -1,4 +1,4 @@
-import type { Failure } from './options.js';
+import type { Failure } from './failure.js';
 
 export interface Reply {
   status: number;

@@ -29,7 +29,7 @@ export interface EmulatedTable {
   cleanUp(): void;
   /** Drops it and creates it again, with data, at version 0. */
   recreate(options?: { at?: number }): EmulatedCommit;
-  /** It is missing until `recreate` or a commit. */
+  /** It is missing until `recreate` or `commit`. No refresh brings a view back. */
   drop(): void;
   /** Every read of it is answered with 403, until `allow`. */
   deny(): void;
@@ -62,21 +62,24 @@ export function lakeFile(content: LakeFile['content'], modifiedAt: number): Lake
 
 export class Table implements EmulatedTable {
   readonly name: string;
-  readonly isView: boolean;
   readonly definition?: { reads: readonly string[]; query: string };
   denied = false;
   readonly #commits: EmulatedCommit[] = [];
   readonly #log = new Map<string, LakeFile>();
   readonly #catchUp: () => void;
+  readonly #onDrop: () => void;
   #version = -1;
 
-  /** `catchUp` writes the commits of refreshes that have ended meanwhile, since a job has no timer to do that. */
-  constructor({ name, view, reads, query, ageMs }: TableOptions, catchUp: () => void) {
+  /** `catchUp` writes the commits that refreshes have made meanwhile, since a job has no timer to do that. */
+  constructor(
+    { name, reads, query, ageMs }: TableOptions,
+    { catchUp, onDrop }: Record<'catchUp' | 'onDrop', () => void>,
+  ) {
     const { schema, table } = splitTableName(name);
     this.name = `${schema}.${table}`;
-    this.isView = view;
     this.definition = reads && { reads, query: query ?? `SELECT * FROM ${reads.join(', ')}` };
     this.#catchUp = catchUp;
+    this.#onDrop = onDrop;
     this.write({ kind: 'data', at: Date.now() - ageMs });
   }
 
@@ -124,6 +127,7 @@ export class Table implements EmulatedTable {
 
   drop(): void {
     this.#catchUp();
+    this.#onDrop();
     this.#log.clear();
     this.#version = -1;
   }

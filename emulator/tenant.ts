@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
 import { Capacity } from './capacity.js';
+import type { Failure } from './failure.js';
 import { Item, type ItemType } from './item.js';
 import type { Job } from './job.js';
-import type { Failure, Settings, workspaceContents } from './options.js';
+import type { Settings, workspaceContents } from './options.js';
 
 export interface Workspace {
   id: string;
@@ -99,10 +100,14 @@ export class Tenant {
   }
 
   #addItem(workspace: Workspace, type: ItemType, about: { name: string; id?: string }): Item {
-    const item = new Item({ ...about, type, workspaceId: workspace.id }, this.settings, (job) => {
-      this.jobs.push(job);
-      this.jobsById.set(job.id, job);
-    });
+    const item = new Item(
+      { ...about, type, workspaceId: workspace.id, workspace: workspace.name },
+      this.settings,
+      (job) => {
+        this.jobs.push(job);
+        this.jobsById.set(job.id, job);
+      },
+    );
     if (type === 'Lakehouse' || type === 'Notebook') item.capacity = workspace.capacity;
     workspace.items.push(item);
     this.items.set(item.id, item);

@@ -4,6 +4,7 @@ import type { Tenant } from '../tenant.js';
 import { selfSignedCertificate } from './certificate.js';
 import { type SqlServer, type SqlServerOptions, startSqlServer } from './server.js';
 import { runQuery } from './sqlite.js';
+import { sqlTables } from './views.js';
 
 /** One login to a SQL endpoint that got as far as sending its token. */
 export interface SqlLogin {
@@ -64,7 +65,7 @@ export class SqlEndpoints {
       return {
         query: (sql, parameters) => {
           login.queries.push(sql);
-          return runQuery(views.tables(this.#tenant.settings.clockOffsetMs), sql, parameters);
+          return runQuery(sqlTables(views, this.#tenant.settings.clockOffsetMs), sql, parameters);
         },
       };
     };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { failure } from '../failure.js';
 
 const name = z.string().min(1);
 const count = z.int().nonnegative();
@@ -33,6 +34,10 @@ export type SqlContents = z.output<typeof sqlContents>;
 /** What a refresh does to one view, or without `name` to each that it covers. */
 export const viewPlan = z.strictObject({
   name: name.optional(),
+  /** By default a view's first refresh is full, and a later one incremental. A `Full` definition overrides it. */
+  policy: z.enum(['full', 'incremental']).optional(),
+  /** The view fails, and the job with it. The views that read it are skipped, and the others are refreshed. */
+  fail: failure.optional(),
   /** Default 1,000,000. It includes the dropped rows. */
   processed: count.optional(),
   dropped: count.optional(),

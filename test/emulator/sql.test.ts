@@ -48,7 +48,20 @@ test('a gate passes, fails as each job was planned, and passes after a clean ref
   expect(fabric.sqlLogins[0]).toMatchObject({ database: 'lh', token: 'sql-token' });
 });
 
-test('only a completed refresh writes metrics, and a plan must name a view that exists', async () => {
+test('the metrics show each policy, and keep the rows of a view that failed or was dropped since', async () => {
+  const { item, login, refresh } = await lakehouse();
+  await refresh();
+  await refresh([{ name: 'fares', fail: { errorCode: 'Broken' } }]);
+  item.dropView('fares');
+  const session = await login();
+  expect(await readLatest(session, { lakehouse: 'lh' })).toMatchObject([
+    { view: 'gold.fares', policy: 'full' },
+    { view: 'silver.trips', policy: 'incremental' },
+  ]);
+  await expect(session.query('SELECT * FROM gold.fares')).rejects.toThrow('no such table');
+});
+
+test('a job that fails as a whole writes no metrics, and a plan must name a view that exists', async () => {
   const { item, login } = await lakehouse();
   item.startJob({ fail: { errorCode: 'MLV_NOT_FOUND' } });
   await expect(readLatest(await login(), { lakehouse: 'lh' })).rejects.toThrow('has no table dbo.sys_dq_metrics');
