@@ -1,15 +1,13 @@
-import { ApplicationFailure, activityInfo, getClient } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { deliver } from '../alerts/deliver.js';
 import type { DeliveryOptions } from '../alerts/destinations.js';
-import { InvalidChainError } from '../engine/plan/invalid-chain.js';
 import { type Alert, type AlertEvent, type Destination, runAlert } from '../engine/report/alert.js';
 import type { RunReport } from '../engine/report/report.js';
 import type { RunKey } from '../engine/report/run-label.js';
 import { wellFormed } from '../engine/text/text.js';
 import { InternalFailureType, WorkflowType } from '../engine/wire-names.js';
-import { ownSearch } from '../planning/read-input.js';
-import { runsOfChain } from '../runs/find-runs.js';
-import { type AlertedRun, alertAnswered, type Success } from '../runs/recovery.js';
+import { isRunType } from '../runs/listed-run.js';
+import { type AlertedRun, alertAnswered, recordAlert, type Success } from '../runs/recovery.js';
 import { context } from './context.js';
 
 // Three tries must fit into the time that a workflow gives an alert.
@@ -26,6 +24,10 @@ export interface AlertActivities {
 export function alertActivities(options: DeliveryOptions): AlertActivities {
   async function mlvchainAlert(destination: Destination, given: Alert, report?: RunReport): Promise<void> {
     const { run = sender(), next } = given;
+    if (isRunType(activityInfo().workflowType ?? '') && given.at !== undefined) {
+      // An alert must go out even while Temporal's client fails.
+      await recordAlert(context(), given, { ...run, at: given.at }, given.event === 'recovered').catch(() => {});
+    }
     const alert = {
       ...given,
       run,
@@ -50,16 +52,7 @@ export function alertActivities(options: DeliveryOptions): AlertActivities {
       return mlvchainAlert('webhook', runAlert(event, report, sender(), canRerun), report);
     },
 
-    async mlvchainFindAlert(success) {
-      try {
-        const { runs } = await runsOfChain(getClient(), success.chain, ownSearch(context(), success.target));
-        return alertAnswered(success, runs) ?? null;
-      } catch (error) {
-        // All the earlier runs were for other targets.
-        if (error instanceof InvalidChainError) return null;
-        throw error;
-      }
-    },
+    mlvchainFindAlert: async (success) => (await alertAnswered(context(), success)) ?? null,
   };
 }
 

@@ -14,6 +14,7 @@ import { ownershipActivities } from './ownership.js';
 import { type PlanningActivities, planningActivities } from './planning.js';
 import type { QueueActivities } from './queue.js';
 import { queueActivities } from './queue.js';
+import { type RecordActivities, recordActivities } from './records.js';
 import type { ReuseActivities } from './reuse.js';
 import { reuseActivities } from './reuse.js';
 import { type SqlEndpointActivities, sqlEndpointActivities } from './sql-endpoint.js';
@@ -42,6 +43,7 @@ export type Activities = PlanningActivities &
   AlertActivities &
   OwnershipActivities &
   QueueActivities &
+  RecordActivities &
   ReuseActivities &
   WatchActivities;
 
@@ -54,19 +56,21 @@ export function createActivities(options: ActivityOptions = {}): Activities {
     target,
   } = options;
   const fabric = new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute });
+  const sparkLimits = sparkLimitsOf(options.maxSparkJobs);
   return {
     ...planningActivities(fabric, {
       chains,
       namedChainsOnly: options.namedChainsOnly,
       target,
       requestTimeoutMs,
-      limitsSparkJobs: options.maxSparkJobs !== undefined,
+      sparkLimits,
       alertRoutes: alertRoutes(options),
     }),
     ...ownershipActivities(),
     ...reuseActivities(fabric),
-    ...watchActivities(fabric, alertRoutes(options), chains),
-    ...queueActivities(sparkLimitsOf(options.maxSparkJobs)),
+    ...watchActivities(fabric, alertRoutes(options), { chains, target }),
+    ...queueActivities(fabric, sparkLimits),
+    ...recordActivities(),
     ...jobActivities(fabric),
     ...sqlEndpointActivities(fabric, options.sql ?? connectWithTedious),
     ...alertActivities(options),

@@ -1,22 +1,40 @@
 import { type CallResult, isThrottling } from '../engine/call/call-result.js';
 import { median } from '../engine/call/pacing.js';
-import { type Job, type JobList, type JobQuery, pastDurationsMs } from '../engine/job/job.js';
-import type { WantedDefinition } from '../engine/job/resolved-step.js';
+import {
+  finalStatusOf,
+  type Job,
+  type JobList,
+  type JobQuery,
+  pastDurationsMs,
+  wasOverlapped,
+} from '../engine/job/job.js';
+import type { HeldBack, WantedDefinition } from '../engine/job/resolved-step.js';
 import { jobsAfter } from '../engine/job/reuse/later-jobs.js';
 import type { Item } from '../engine/plan/item.js';
 import type { FabricClient } from '../fabric/index.js';
+import { FabricError } from '../fabric/index.js';
+import type { Reader } from '../freshness/holds.js';
 import { toJobFailure } from '../freshness/job-failure.js';
+import type { ItemRecord } from '../freshness/record.js';
+import { readHolds } from '../runs/holds.js';
+import { readRecord } from '../runs/records.js';
 import { ensureDefinition } from '../tenant/definitions.js';
 import { jobsForHistory, listJobs, toJob } from '../tenant/job-list.js';
 import { adapterFor, type Launch } from '../tenant/kinds.js';
 import { callFabric } from './call-fabric.js';
+import { context } from './context.js';
 import { startDeadline } from './start-deadline.js';
 
 export interface JobActivities {
   mlvchainEnsureDefinition(item: Item, wanted: WantedDefinition): Promise<CallResult<string>>;
   mlvchainListJobs(item: Item, priority: 'look' | 'urgent', query?: JobQuery): Promise<CallResult<JobList>>;
-  /** Sends nothing later than `withinMs` after it was scheduled. The value is the job's id. */
-  mlvchainStartJob(item: Item, launch: Launch, withinMs: number): Promise<CallResult<string>>;
+  /** Sends nothing later than `withinMs` after it was scheduled. The value is the job's id, or why it must not start. */
+  mlvchainStartJob(
+    item: Item,
+    launch: Launch,
+    withinMs: number,
+    reader?: Reader,
+  ): Promise<CallResult<string | HeldBack>>;
   mlvchainGetJob(item: Item, jobId: string): Promise<CallResult<Job>>;
   mlvchainCancelJob(item: Item, jobId: string): Promise<CallResult<null>>;
   /** Each item's usual duration: null if it has no past, or else how long to wait before asking again. */
@@ -33,12 +51,15 @@ export function jobActivities(fabric: FabricClient): JobActivities {
     mlvchainListJobs: (item, priority, query) =>
       callFabric(async (call) => {
         const list = await listJobs(fabric, item, { ...call, priority });
-        const after = query?.after === undefined ? undefined : jobsAfter(query.after, list.jobs, item.kind);
+        const after = query?.after === undefined ? undefined : jobsAfter(query, list.jobs, item.kind);
         return { value: { ...jobsForHistory(list, query), after } };
       }),
 
-    async mlvchainStartJob(item, launch, withinMs) {
-      const result = await callFabric(async (call) => {
+    async mlvchainStartJob(item, launch, withinMs, reader) {
+      const result = await callFabric<string | HeldBack>(async (call) => {
+        // The job has its locks, so nothing of ours can change the answer before the start has left.
+        const held = reader && (await readHolds(context(), reader).catch(throwUnreadRecord));
+        if (held) return { value: held };
         const signal = await startDeadline(withinMs, call.signal);
         const { jobId, retryAfterMs } = await adapterFor(item).start(fabric, item, launch, { signal });
         return { value: jobId, retryAfterMs };
@@ -48,10 +69,13 @@ export function jobActivities(fabric: FabricClient): JobActivities {
 
     mlvchainGetJob: (item, jobId) =>
       callFabric(async (call) => {
-        const { api, completesOnCancel } = adapterFor(item);
-        const { job, retryAfterMs } = await api(fabric).get(item, jobId, { ...call, priority: 'poll' });
-        const failure = job.failure && toJobFailure(job.failure);
-        return { value: { ...toJob(job), failure, completesOnCancel }, retryAfterMs };
+        const { api, completesOnCancel, skipsViewsInUse } = adapterFor(item);
+        const { job: found, retryAfterMs } = await api(fabric).get(item, jobId, { ...call, priority: 'poll' });
+        const job = { ...toJob(found), failure: found.failure && toJobFailure(found.failure), completesOnCancel };
+        const mayBePartial = skipsViewsInUse && finalStatusOf(job) === 'completed';
+        // If this listing fails, so does the poll, and the workflow asks again.
+        const others = mayBePartial ? (await listJobs(fabric, item, { ...call, priority: 'poll' })).jobs : [];
+        return { value: { ...job, overlapped: wasOverlapped(job, others) || undefined }, retryAfterMs };
       }),
 
     mlvchainCancelJob: (item, jobId) =>
@@ -63,6 +87,9 @@ export function jobActivities(fabric: FabricClient): JobActivities {
     mlvchainRecallDurations: (items) =>
       Promise.all(
         items.map(async (item) => {
+          const record = await readRecord(context(), item.itemId).catch((): ItemRecord => ({}));
+          const known = median(pastDurationsMs(record.jobs?.map(({ job }) => job) ?? []));
+          if (known !== undefined) return { usualMs: known };
           const result = await callFabric(async (call) => {
             const { jobs } = await listJobs(fabric, item, { ...call, priority: 'background' });
             return { value: median(pastDurationsMs(jobs)) ?? null };
@@ -72,4 +99,9 @@ export function jobActivities(fabric: FabricClient): JobActivities {
         }),
       ),
   };
+}
+
+function throwUnreadRecord(error: unknown): never {
+  const message = `Temporal did not give the records of what the step reads (${String(error)})`;
+  throw new FabricError({ kind: 'unavailable', code: 'WorkerLost', message, sent: false });
 }

@@ -1,17 +1,12 @@
 import { activityInfo, getClient } from '@temporalio/activity';
-import {
-  ApplicationFailure,
-  type Client,
-  TerminatedFailure,
-  type WorkflowExecutionDescription,
-  WorkflowFailedError,
-} from '@temporalio/client';
+import { ApplicationFailure, type Client, TerminatedFailure, WorkflowFailedError } from '@temporalio/client';
 import { z } from 'zod';
 import type { JobSnapshot } from '../engine/job/job-state.js';
 import type { RunKey } from '../engine/report/run-label.js';
 import { Memo, Query, Signal } from '../engine/wire-names.js';
 import { describeIfFound, unlessNotFound } from '../runs/listed-run.js';
 import { childrenOf, isOwned, isSame } from '../runs/parents.js';
+import { runBeforeReset } from '../runs/successive-runs.js';
 
 export interface OwnershipRequest {
   hasOwner: boolean;
@@ -40,9 +35,6 @@ export interface OwnershipActivities {
   mlvchainReadJobState(workflowId: string, runId?: string): Promise<JobSnapshot>;
 }
 
-// A reset terminates one run and starts the next in one transaction.
-const SAME_MOMENT_MS = 2000;
-
 const jobEnd = z.object({ outcome: z.object({ unconfirmed: z.literal(true) }) });
 const unconfirmedEnd = z.union([jobEnd, jobEnd.shape.outcome]);
 
@@ -52,7 +44,8 @@ export function ownershipActivities(): OwnershipActivities {
       const client = getClient();
       const { workflowId = '', runId } = activityInfo().workflowExecution ?? {};
       const self = await client.workflow.getHandle(workflowId, runId).describe();
-      const predecessor = resetFrom === undefined ? undefined : await terminatedByReset(client, self, resetFrom);
+      const before = resetFrom === undefined ? undefined : await runBeforeReset(client, self, resetFrom);
+      const predecessor = before?.endedByReset ? before.run : undefined;
       const kept = childrenOf(self);
       const leftBehind = childrenOf(predecessor).filter((child) => !kept.some(({ runId }) => runId === child.runId));
       if (resetFrom !== undefined) {
@@ -75,24 +68,6 @@ export function ownershipActivities(): OwnershipActivities {
     mlvchainReadJobState: (workflowId, runId) =>
       getClient().workflow.getHandle(workflowId, runId).query(Query.jobState),
   };
-}
-
-async function terminatedByReset(
-  client: Client,
-  self: WorkflowExecutionDescription,
-  resetFrom: string,
-): Promise<WorkflowExecutionDescription | undefined> {
-  // The list can lag, and so show the run as open, or not at all.
-  const query = `WorkflowId = ${JSON.stringify(self.workflowId)} AND ExecutionStatus IN ("Running", "Terminated")`;
-  const runIds = new Set([resetFrom]);
-  for await (const { runId } of client.workflow.list({ query, pageSize: 10 })) if (runIds.add(runId).size > 10) break;
-  const runs = await Promise.all([...runIds].map((runId) => describeIfFound(client, self.workflowId, runId)));
-  const distance = ({ closeTime }: WorkflowExecutionDescription): number =>
-    Math.abs(Number(closeTime) - Number(self.startTime));
-  return runs
-    .filter((run) => run !== undefined)
-    .filter((run) => run.status.name === 'TERMINATED' && run.type === self.type && distance(run) < SAME_MOMENT_MS)
-    .sort((a, b) => distance(a) - distance(b))[0];
 }
 
 async function sortByOpen(client: Client, children: RunKey[]): Promise<{ open: RunKey[]; closed: RunKey[] }> {

@@ -1,94 +1,71 @@
-import { activityInfo, getClient } from '@temporalio/activity';
-import { type Client, QueryNotRegisteredError } from '@temporalio/client';
+import { activityInfo } from '@temporalio/activity';
 import pMap from 'p-map';
-import type { Line, PermitState, QueueAddress, QueueMessage, Ticket } from '../engine/queue/line.js';
-import { newLine, ticketOf } from '../engine/queue/line.js';
-import { Query, Signal, WorkflowType } from '../engine/wire-names.js';
-import { describeIfFound, openIds, TEMPORAL_CALLS } from '../runs/listed-run.js';
+import type { Line, QueueAddress, QueueMessage, Ticket } from '../engine/queue/line.js';
+import type { FabricClient } from '../fabric/index.js';
+import { checkTicket, type TicketCheck } from '../planning/queue-check.js';
+import * as replay from '../planning/replay/open-jobs.js';
+import { limitOf, type SparkLimits } from '../planning/spark-limits.js';
+import { describeIfFound, TEMPORAL_CALLS } from '../runs/listed-run.js';
+import { readQueue, sendToQueue } from '../runs/queues.js';
+import { runBeforeReset } from '../runs/successive-runs.js';
+import { context } from './context.js';
 
 export interface QueueActivities {
   /** For when the queue is not running. */
   mlvchainSendToQueue(queue: QueueAddress, message: QueueMessage): Promise<void>;
-  /** `gone` are tickets that their workflows no longer know. `notTold` hold a permit without having heard so. */
+  /** The ids of the tickets with each finding, and this worker's limit for each of their pools. */
   mlvchainCheckQueue(
     queue: QueueAddress,
     holders: Ticket[],
     waiting: Ticket[],
-  ): Promise<{ permits: number; gone: string[]; notTold: string[] }>;
-  mlvchainFindTickets(queue: QueueAddress): Promise<Pick<Line, 'holders' | 'waiting'>>;
+  ): Promise<{
+    gone: string[];
+    notTold: string[];
+    abandoned?: string[];
+    limits?: Record<string, number>;
+    retryAfterMs?: number;
+  }>;
+  /** What the calling queue is to take over: from the run `from`, or from the one that a reset of `resetFrom` ended. */
+  mlvchainFindTickets(
+    queue: QueueAddress,
+    last?: { from?: string; resetFrom?: string },
+  ): Promise<Pick<Line, 'holders' | 'waiting' | 'window'>>;
 }
 
-const QUERY_MS = 20_000;
 // A workflow that no worker can replay must not keep a new queue from ever granting.
-const TRIES_FOR_EVERY_ANSWER = 5;
+const TRIES_FOR_EVERY_ANSWER = 3;
 
-type Answer = { permit?: PermitState; unsure?: boolean };
-
-export function queueActivities(limitOf: (capacityId: string) => number): QueueActivities {
-  const permitsOf = ({ capacityId }: QueueAddress): number => (capacityId === undefined ? 1 : limitOf(capacityId));
+export function queueActivities(fabric: FabricClient, limits: SparkLimits | undefined): QueueActivities {
   return {
-    async mlvchainSendToQueue(address, message) {
-      const client = getClient();
-      const { workflowId } = address;
-      const last = await describeIfFound(client, workflowId);
-      const recover = last !== undefined && last.status.name !== 'COMPLETED';
-      if (!recover && 'release' in message) return;
-      await client.workflow.signalWithStart(WorkflowType.queue, {
-        workflowId,
-        taskQueue: activityInfo().taskQueue,
-        args: [{ address, line: newLine(permitsOf(address)), recover }],
-        signal: Signal.toQueue,
-        signalArgs: [message],
-      });
-    },
+    mlvchainSendToQueue: (address, message) => sendToQueue(context(), address, message),
 
     async mlvchainCheckQueue(address, holders, waiting) {
       const tickets = [...holders, ...waiting];
-      const answers = await askAll(
-        getClient(),
-        tickets.map(({ workflowId }) => workflowId),
+      const access = { ...context(), fabric };
+      const checks = await pMap(
+        tickets,
+        (ticket, index) => checkTicket(access, address, ticket, index < holders.length),
+        TEMPORAL_CALLS,
       );
-      const ids = (among: Ticket[], test: (ticket: Ticket, permit?: PermitState) => boolean): string[] =>
-        among
-          .filter((ticket) => {
-            const answer = answers.get(ticket.workflowId);
-            return answer && !answer.unsure && test(ticket, answer.permit);
-          })
-          .map(({ id }) => id);
+      const ids = (finding: TicketCheck['finding']): string[] =>
+        tickets.filter((_, index) => checks[index]?.finding === finding).map(({ id }) => id);
       return {
-        permits: permitsOf(address),
-        gone: ids(tickets, ({ id }, permit) => permit?.ticketId !== id),
-        notTold: ids(holders, ({ id }, permit) => permit?.ticketId === id && !permit.held),
+        gone: ids('gone'),
+        notTold: ids('notTold'),
+        abandoned: ids('abandoned'),
+        limits: Object.fromEntries(tickets.flatMap(({ pool }) => (pool ? [[pool.id, limitOf(limits, pool.id)]] : []))),
+        retryAfterMs: Math.max(0, ...checks.map(({ retryAfterMs = 0 }) => retryAfterMs)),
       };
     },
 
-    async mlvchainFindTickets(address) {
-      const client = getClient();
-      const { taskQueue, attempt } = activityInfo();
-      const type = address.capacityId === undefined ? WorkflowType.chain : WorkflowType.job;
-      const open = await openIds(client, taskQueue, type);
-      const found: Pick<Line, 'holders' | 'waiting'> = { holders: [], waiting: [] };
-      for (const [workflowId, { permit, unsure }] of await askAll(client, open)) {
-        if (unsure && attempt < TRIES_FOR_EVERY_ANSWER) throw new Error(`${workflowId} has not said what it holds.`);
-        const ticket = permit?.queue.workflowId === address.workflowId ? ticketOf(permit, workflowId) : undefined;
-        if (ticket) found[permit?.held ? 'holders' : 'waiting'].push(ticket);
-      }
-      return found;
+    async mlvchainFindTickets(address, { from, resetFrom } = {}) {
+      const records = context();
+      const self = resetFrom
+        ? await describeIfFound(records.client, address.workflowId, records.asker?.runId)
+        : undefined;
+      const runId = self && resetFrom ? (await runBeforeReset(records.client, self, resetFrom))?.run.runId : from;
+      const last = runId === undefined ? undefined : await readQueue(records, address.workflowId, runId);
+      return last ?? replay.findOpenTickets(records, address, activityInfo().attempt < TRIES_FOR_EVERY_ANSWER);
     },
   };
-}
-
-async function askAll(client: Client, workflowIds: string[]): Promise<Map<string, Answer>> {
-  return new Map(
-    await pMap(new Set(workflowIds), async (id) => [id, await ticketsOf(client, id)] as const, TEMPORAL_CALLS),
-  );
-}
-
-async function ticketsOf(client: Client, workflowId: string): Promise<Answer> {
-  const current = await describeIfFound(client, workflowId);
-  if (!current || current.closeTime) return {};
-  const handle = client.workflow.getHandle(workflowId);
-  return client
-    .withDeadline(Date.now() + QUERY_MS, () => handle.query<Answer>(Query.tickets))
-    .catch((error: unknown) => ({ unsure: !(error instanceof QueryNotRegisteredError) }));
 }

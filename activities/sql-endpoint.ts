@@ -1,10 +1,13 @@
 import type { CallResult } from '../engine/call/call-result.js';
 import type { Job } from '../engine/job/job.js';
+import { finalStatusOf } from '../engine/job/job.js';
 import type { ResolvedStep } from '../engine/job/resolved-step.js';
 import type { Item } from '../engine/plan/item.js';
 import type { QualityJudgement } from '../engine/plan/quality.js';
+import { viewName } from '../engine/plan/view-sets.js';
+import * as replay from '../engine/replay/queues.js';
 import type { Sync } from '../engine/step/sync-phase.js';
-import { formatDuration } from '../engine/text/duration.js';
+import { formatDuration, isoTime } from '../engine/text/duration.js';
 import { someOf } from '../engine/text/text.js';
 import type { FabricClient } from '../fabric/index.js';
 import { type CallOptions, FabricError } from '../fabric/index.js';
@@ -12,9 +15,12 @@ import { METRICS_TABLE } from '../fabric/sql/history.js';
 import { readEvidence } from '../fabric/sql/metrics.js';
 import { SQL_SCOPE, type SqlConnector, SqlError, type SqlTarget } from '../fabric/sql/session.js';
 import { toJobFailure } from '../freshness/job-failure.js';
-import { judgeQuality } from '../freshness/judge-quality.js';
+import { judgeJob, unjudgedSince } from '../freshness/judge-job.js';
 import { isSameTable, judgeSync, type StepTables } from '../freshness/judge-sync.js';
+import { addGatedLakehouse } from '../runs/holds.js';
+import { addToRecord, readRecord } from '../runs/records.js';
 import { callFabric, withHeartbeats } from './call-fabric.js';
+import { context } from './context.js';
 
 export interface SqlEndpointActivities {
   /** Fabric is given `timeoutMs` to sync, and may hold the call for that long. */
@@ -32,16 +38,19 @@ export function sqlEndpointActivities(fabric: FabricClient, connect: SqlConnecto
     throw new FabricError({ kind: 'refused', code: 'NoSqlEndpoint', message, sent: false });
   }
 
-  async function selectedViews({ item, scope }: ResolvedStep, call: CallOptions): Promise<string[] | undefined> {
+  async function selectedViews({ item, scope, views }: ResolvedStep, call: CallOptions): Promise<string[] | undefined> {
     const definitionId = scope.definitionId ?? scope.wanted?.basedOn;
     const saved = definitionId
       ? (await fabric.definitions.get(item, definitionId, call)).currentLakehouseExecutionContext
       : undefined;
-    return saved?.mode === 'Selected' ? saved.selectedMlvs : scope.wanted?.views;
+    return saved?.mode === 'Selected' ? saved.selectedMlvs : (scope.wanted?.views ?? views);
   }
 
   async function tablesOf(step: ResolvedStep | undefined, call: CallOptions): Promise<StepTables> {
-    const gateTables = step?.quality ? [METRICS_TABLE, ...Object.keys(step.quality.unique ?? {})] : [];
+    const gates = step && replay.upgradeGates(step).gates;
+    const gateTables = gates
+      ? [METRICS_TABLE, ...gates.flatMap(({ quality }) => Object.keys(quality.unique ?? {}))]
+      : [];
     return { views: step && (await selectedViews(step, call)), gateTables };
   }
 
@@ -71,20 +80,36 @@ export function sqlEndpointActivities(fabric: FabricClient, connect: SqlConnecto
     unsynced: string[],
     call: CallOptions,
   ): Promise<QualityJudgement> {
-    const { item, quality: gate = {} } = step;
+    const { item, gates = [] } = replay.upgradeGates(step);
     const { host, certificate, database } = await endpointOf(item, call);
     const views = await selectedViews(step, call);
+    const record = await readRecord(context(), item.itemId);
+    const completed = finalStatusOf(job) === 'completed';
+    const gated = { item, jobId: job.id, views: views?.map(viewName), gates, completed };
     const token = await fabric.token(SQL_SCOPE, call);
     const session = await connect({ host, certificate, database, token, signal: call.signal });
     try {
-      const times = { startedAt: job.startedAt ?? '', endedAt: job.endedAt ?? '' };
-      const evidence = await readEvidence(session, { lakehouse: database, job: times, views, unique: gate.unique });
-      const judgement = judgeQuality({ gate, evidence, views });
+      // Of a job whose end was not seen, only our own time is known.
+      const at = isoTime(record.jobs?.find((some) => some.job.id === job.id)?.at ?? Date.now());
+      const { startedAt = completed ? '' : at, endedAt = completed ? '' : startedAt } = job;
+      const evidence = await readEvidence(session, {
+        lakehouse: database,
+        job: { startedAt, endedAt },
+        views,
+        unique: gates.map(({ quality }) => quality.unique ?? {}),
+        since: unjudgedSince(record, gated),
+        incomplete: !completed,
+      });
+      const { judgement, entry } = judgeJob(gated, evidence, record);
       // Only the metrics tell which views a whole lakehouse has, so the sync could not judge them.
       const behind = views
         ? []
         : unsynced.filter((table) => evidence.views.some(({ view }) => isSameTable(table, view)));
-      if (judgement.verdict !== 'passed' || behind.length === 0) return judgement;
+      const isBehind = judgement.verdict === 'passed' && behind.length > 0;
+      if (gates.some(({ holds }) => holds))
+        await addToRecord(context(), item.itemId, isBehind ? { ...entry, jobs: [] } : entry);
+      if (judgement.breachedAt) await addGatedLakehouse(context(), item);
+      if (!isBehind) return judgement;
       const message = `The job refreshed ${someOf(behind)}, which did not sync to the SQL endpoint.`;
       return { ...judgement, verdict: 'notSynced', message };
     } finally {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { activityInfo, getClient } from '@temporalio/activity';
+import { getClient } from '@temporalio/activity';
 import type { NamedChains } from '../chain/chain-folder.js';
 import { findChain } from '../chain/chain-folder.js';
 import { parseSource } from '../chain/chain-text.js';
@@ -20,14 +20,13 @@ import type {
   WatchedRunEnd,
   WatchedStep,
 } from '../engine/watch/watch-state.js';
-import { jobWorkflowId } from '../engine/wire-names.js';
 import { FabricError } from '../fabric/fabric-error.js';
 import type { FabricClient } from '../fabric/index.js';
 import { fingerprint, ownSearch } from '../planning/read-input.js';
 import { runsOfChain } from '../runs/find-runs.js';
-import { lastRecord } from '../runs/job-records.js';
 import { describeRun } from '../runs/listed-run.js';
 import { finalReport } from '../runs/read-run.js';
+import { readRecord } from '../runs/records.js';
 import { whyNotState } from '../runs/which-run.js';
 import { lookUp } from '../tenant/lookups.js';
 import { readSources } from '../tenant/table-versions.js';
@@ -35,6 +34,8 @@ import { withinActivity } from './call-fabric.js';
 import { context } from './context.js';
 
 type ChainReading = WatchedChain | 'unchanged' | { problem: string };
+
+type WorkerChains = { chains?: NamedChains; target?: string };
 
 const OPEN_STATUSES: OpenStatus[] = ['waiting', 'paused', 'holding'];
 
@@ -52,14 +53,10 @@ export interface WatchActivities {
   mlvchainHasSucceededSince(name: { chain: string; target?: string }, run: RunKey): Promise<boolean>;
 }
 
-export function watchActivities(
-  fabric: FabricClient,
-  alertRoutes: AlertRoutes,
-  chains: NamedChains = [],
-): WatchActivities {
+export function watchActivities(fabric: FabricClient, alertRoutes: AlertRoutes, worker: WorkerChains): WatchActivities {
   return {
     mlvchainReadWatchedChain: async (name, knownHash, afresh) => ({
-      read: await readChain(fabric, chains, name, afresh ? undefined : knownHash),
+      read: await readChain(fabric, worker, name, afresh ? undefined : knownHash),
       alertRoutes,
     }),
 
@@ -77,10 +74,9 @@ export function watchActivities(
         report?.steps ?? {},
       )) {
         if (status !== 'succeeded') continue;
-        const workflowId = Object.hasOwn(items, name) && jobWorkflowId(activityInfo().taskQueue, items[name] ?? '');
-        const record = workflowId ? await lastRecord(client, workflowId, (outcome) => outcome.jobId === jobId) : {};
+        const { jobs } = Object.hasOwn(items, name) ? await readRecord(context(), items[name]) : {};
         end.succeeded[name] = {
-          versions: record.last?.versions,
+          versions: jobs?.find(({ job }) => job.id === jobId)?.versions,
           tookMs: reused ? undefined : Date.parse(endedAt) - Date.parse(startedAt),
         };
       }
@@ -99,12 +95,12 @@ export function watchActivities(
 
 async function readChain(
   fabric: FabricClient,
-  chains: NamedChains,
+  { chains = [], target: defaultTarget }: WorkerChains,
   { chain: name, target }: { chain: string; target?: string },
   knownHash: string | undefined,
 ): Promise<ChainReading> {
   // A fixed time, or a chain that uses the run's would look edited each day.
-  const options = { target, at: new Date(0).toISOString() };
+  const options = { target, defaultTarget, at: new Date(0).toISOString() };
   try {
     const { chain } = parseSource(await findChain(chains, name, options), options);
     if (!chain.targetLag)

@@ -38,6 +38,13 @@ export async function findChain(chains: NamedChains, wanted: string, options: Va
   return { ...findIncluded(wanted), findIncluded };
 }
 
+/** Those that can be read. */
+export async function allChains(chains: NamedChains, options: VariableOptions): Promise<ChainSource[]> {
+  const entries = await readEntries(chains, options);
+  const findIncluded = (name: string): ChainSource => findAmong(entries, name, 'This worker has');
+  return entries.flatMap(({ source }) => (source instanceof InvalidChainError ? [] : [{ ...source, findIncluded }]));
+}
+
 /** Finds an included chain in the first of these places that has one of its name. */
 export async function includedFinder(
   places: readonly (string | readonly unknown[])[],

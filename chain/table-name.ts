@@ -10,7 +10,8 @@ const FORMS = 'Write schema.table, lakehouse.schema.table or workspace.lakehouse
 // Spark wants backticks around a space or a dash too. Here only a dot is ambiguous, and a variable may bring in the others.
 const PART = /\s*(?:`((?:[^`]|``)*)`\s*|([^.`]*))(\.|$)/y;
 
-export function parseTableName(text: string): TableName | { problem: string } {
+/** The parts between the dots, without their backticks. */
+export function nameParts(text: string): string[] | { problem: string } {
   const parts: string[] = [];
   const pattern = new RegExp(PART);
   for (let more = true; more; ) {
@@ -19,7 +20,12 @@ export function parseTableName(text: string): TableName | { problem: string } {
     parts.push(match[1]?.replaceAll('``', '`') ?? match[2]?.trim() ?? '');
     more = match[3] === '.';
   }
-  if (parts.some((part) => part.trim() === '')) return { problem: `A part of the name is empty. ${FORMS}.` };
+  return parts.some((part) => part.trim() === '') ? { problem: `A part of the name is empty. ${FORMS}.` } : parts;
+}
+
+export function parseTableName(text: string): TableName | { problem: string } {
+  const parts = nameParts(text);
+  if ('problem' in parts) return parts;
   const [table, schema, lakehouse, workspace, ...extra] = parts.reverse();
   if (table === undefined || schema === undefined) return { problem: `The name has no schema. ${FORMS}.` };
   if (extra.length > 0) {

@@ -30,6 +30,7 @@ const GROUPS: Record<string, Record<string, () => Promise<Command | Command[]>>>
   },
   'Repair or stop a run:': {
     rerun: async () => (await import('./commands/rerun.js')).rerunCommand(),
+    accept: async () => (await import('./commands/accept.js')).acceptCommand(),
     controls: async () => (await import('./commands/controls.js')).controlCommands(),
   },
   'Call Fabric directly:': {

@@ -17,6 +17,7 @@ import {
 } from '../engine/wire-names.js';
 import { type HistoryOptions, readHistory } from '../runs/history/read-history.js';
 import type { ChainHistory } from '../runs/history/summary.js';
+import { acceptByName } from '../runs/holds.js';
 import type { ListedRun } from '../runs/listed-run.js';
 import { describeIfFound, listedRun } from '../runs/listed-run.js';
 import { runsToRerun } from '../runs/rerun.js';
@@ -145,6 +146,14 @@ export class ChainClient {
     throw new RunConflictError(
       `The backfill "${workflowId}" is open, with other days or options. Let it end, cancel it, or give this one another id.`,
     );
+  }
+
+  /**
+   * Lets jobs read a view whose gate failed, in every chain. `name` is `LAKEHOUSE.SCHEMA.VIEW`, or a lakehouse for all
+   * of its views. Resolves with the views, and throws `InvalidChainError` if no gate holds that name back.
+   */
+  accept(name: string): Promise<string[]> {
+    return acceptByName({ client: this.#client, taskQueue: this.taskQueue }, name);
   }
 
   getBackfill(workflowId: string): BackfillHandle {

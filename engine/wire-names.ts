@@ -9,6 +9,7 @@ export const WorkflowType = {
   job: 'fabricRefreshJob',
   turn: 'fabricRefreshTurn',
   queue: 'fabricRefreshQueue',
+  record: 'fabricRefreshRecord',
   watch: 'fabricRefreshWatch',
   backfill: 'fabricRefreshBackfill',
 } as const;
@@ -40,6 +41,10 @@ export type ActivityName =
   | 'mlvchainSendToQueue'
   | 'mlvchainCheckQueue'
   | 'mlvchainFindTickets'
+  | 'mlvchainRecordJob'
+  | 'mlvchainCompactRecord'
+  | 'mlvchainReadHolds'
+  | 'mlvchainAccept'
   | 'mlvchainAlert'
   | 'mlvchainFindAlert'
   | 'mlvchainPlanBackfill'
@@ -53,6 +58,7 @@ export const Query = {
   jobState: 'mlvchainJobState',
   tickets: 'mlvchainTickets',
   line: 'mlvchainLine',
+  record: 'mlvchainRecord',
 } as const;
 
 /** What an operator can ask of a run. Each is both an update and a signal. */
@@ -74,13 +80,16 @@ export const Signal = {
   recheck: 'mlvchainRecheck',
   /** From an operator to a watch, also as an update. */
   runNow: 'runNow',
+  /** From an operator to a record, as an update. */
+  accept: 'accept',
+  toRecord: 'mlvchainEntry',
+  /** To a job that an earlier release began. */
+  joinQueue: 'mlvchainJoinQueue',
   toQueue: 'mlvchainTicket',
   fromQueue: 'mlvchainPermit',
 } as const;
 
 export const Memo = {
-  /** On the workflow of a `table` step, which a maintenance window need not wait for. */
-  startsNoJob: 'mlvchainStartsNoJob',
   /** The `RunLabel`, which a run writes on itself. */
   run: 'mlvchainRun',
   /** Set by whoever starts a run. Its id cannot say whose it is: `sales-prod` has the id of `sales` on `prod`. */
@@ -129,6 +138,8 @@ export const Patch = {
   stepPhases: 'step-phases',
   /** An activity that throws is a fault in the worker, and is not retried like an outage. */
   workerFaults: 'worker-faults',
+  /** A job is written to its item's record, and a run looks up all that its steps read. */
+  record: 'record',
 } as const;
 
 /** The `type` of the `ApplicationFailure` that ends a run. */
@@ -197,9 +208,14 @@ export function chainQueueId(taskQueue: string, chain: string, target?: string):
   return `mlvchain-queue/chain/${chainPath(taskQueue, chain, target)}`;
 }
 
-/** The line of Spark jobs on a capacity. */
-export function capacityQueueId(taskQueue: string, capacityId: string): string {
-  return `mlvchain-queue/capacity/${taskQueue}/${capacityId}`;
+/** The one queue that lets a job start. */
+export function jobQueueId(taskQueue: string): string {
+  return `mlvchain-queue/jobs/${taskQueue}`;
+}
+
+/** An item's record. Without an item, the task queue's own. */
+export function recordId(taskQueue: string, itemId = 'all'): string {
+  return `mlvchain-record/${taskQueue}/${itemId}`;
 }
 
 export function watchWorkflowId(taskQueue: string, chain: string, target?: string): string {

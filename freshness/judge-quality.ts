@@ -1,15 +1,20 @@
 import type { QualityGate, QualityJudgement, ViewRefresh } from '../engine/plan/quality.js';
-import { counted, cut, someOf } from '../engine/text/text.js';
-import type { KeyEvidence, QualityEvidence, ViewEvidence } from '../fabric/sql/evidence.js';
+import { viewName } from '../engine/plan/view-sets.js';
+import { counted, someOf } from '../engine/text/text.js';
+import type { QualityEvidence, ViewEvidence } from '../fabric/sql/evidence.js';
+import { someMessages } from './holds.js';
+import { isSameTable } from './judge-sync.js';
 
-interface Finding {
+export interface Finding {
   verdict: Exclude<QualityJudgement['verdict'], 'passed'>;
   text: string;
+  /** Of a breach: the view, and the refresh that made its data. */
+  view?: string;
+  at?: string;
 }
 
 const METRICS = 'dbo.sys_dq_metrics';
 const MAX_REPORTED_VIEWS = 25;
-const MAX_FINDINGS = 3;
 // A breach is certain whatever else is missing, and a late row may yet be one, so waiting comes before giving up.
 const GRAVEST_FIRST = ['breached', 'notSynced', 'unreadable'] as const;
 
@@ -21,20 +26,25 @@ export function judgeQuality(input: {
   views?: readonly string[];
 }): QualityJudgement {
   const { gate, evidence, views = [] } = input;
-  const findings = [
-    ...judgeSync(evidence, views),
+  return judgementOf([...judgeArrival(evidence, views), ...findingsOf(gate, evidence)], evidence);
+}
+
+export function findingsOf(gate: QualityGate, evidence: QualityEvidence): Finding[] {
+  return [
     ...evidence.views.flatMap((view) => judgeView(gate, view, evidence.job)),
-    ...Object.entries(gate.unique ?? {}).flatMap(([view, columns]) => judgeKey(view, columns, evidence.keys)),
+    ...Object.entries(gate.unique ?? {}).flatMap(([view, columns]) => judgeKey(view, columns, evidence)),
   ];
+}
+
+export function judgementOf(findings: Finding[], evidence: QualityEvidence): QualityJudgement {
   const refreshes = evidence.views
     .map(({ refresh }) => refresh)
     .sort((a, b) => (b.rowsDropped ?? 0) - (a.rowsDropped ?? 0))
     .slice(0, MAX_REPORTED_VIEWS);
   const verdict = GRAVEST_FIRST.find((kind) => findings.some((finding) => finding.verdict === kind));
   if (!verdict) return { verdict: 'passed', refreshes };
-  const texts = findings.filter((finding) => finding.verdict === verdict).map(({ text }) => cut(text, 500));
-  const rest = texts.length > MAX_FINDINGS ? [`And ${texts.length - MAX_FINDINGS} more.`] : [];
-  return { verdict, message: [...texts.slice(0, MAX_FINDINGS), ...rest].join(' '), refreshes };
+  const texts = new Set(findings.filter((finding) => finding.verdict === verdict).map(({ text }) => text));
+  return { verdict, message: someMessages([...texts].map((message) => ({ message }))), refreshes };
 }
 
 /** "7,825" */
@@ -61,7 +71,7 @@ export function violationsText({ violations }: ViewRefresh): string {
     .join(', ');
 }
 
-function judgeSync({ views, awaited, job }: QualityEvidence, selected: readonly string[]): Finding[] {
+export function judgeArrival({ views, awaited, job }: QualityEvidence, selected: readonly string[]): Finding[] {
   const written = new Set(views.flatMap(({ view }) => [view, view.replace(/^[^.]*\./, '')]));
   const unwritten = selected.map((view) => view.toLowerCase()).filter((view) => !written.has(view));
   const missing = [...new Set([...awaited, ...unwritten])];
@@ -73,7 +83,7 @@ function judgeSync({ views, awaited, job }: QualityEvidence, selected: readonly 
   return [{ verdict: 'notSynced', text }];
 }
 
-function judgeView(gate: QualityGate, evidence: ViewEvidence, job: QualityEvidence['job']): Finding[] {
+export function judgeView(gate: QualityGate, evidence: ViewEvidence, job: QualityEvidence['job']): Finding[] {
   if (gate.maxDroppedPercent === undefined && gate.maxDroppedRows === undefined) return [];
   const { view, refresh, sources, undated } = evidence;
   const unknown = (why: string): Finding => ({
@@ -98,14 +108,14 @@ function judgeView(gate: QualityGate, evidence: ViewEvidence, job: QualityEviden
       refreshedAt < job.startedAt && `That was its refresh of ${refreshedAt}; this job processed no rows for it.`,
       refreshedAt > refresh.refreshedAt && `That was a later refresh, at ${refreshedAt}.`,
     ];
-    return [{ verdict: 'breached', text: sentences.filter(Boolean).join(' ') }];
+    return [{ verdict: 'breached', text: sentences.filter(Boolean).join(' '), view, at: refreshedAt }];
   });
   if (undated) findings.push(unknown('has a row without a usable time'));
   if (sources.length === 0) findings.push(unknown('shows no refresh that processed rows'));
   return findings;
 }
 
-function judgeKey(view: string, columns: readonly string[], keys: readonly KeyEvidence[]): Finding[] {
+function judgeKey(view: string, columns: readonly string[], { keys, ...evidence }: QualityEvidence): Finding[] {
   const subject = `The key (${columns.join(', ')}) of ${view}`;
   const key = keys.find((key) => key.view === view && JSON.stringify(key.columns) === JSON.stringify(columns));
   if (!key) return [{ verdict: 'unreadable', text: `${subject} was not checked.` }];
@@ -115,5 +125,18 @@ function judgeKey(view: string, columns: readonly string[], keys: readonly KeyEv
     ...(duplicateKeys > 0 ? [`${counted(duplicateKeys, 'duplicate value')} in ${counted(duplicateRows, 'row')}`] : []),
     ...(nullRows > 0 ? [`a null in ${counted(nullRows, 'row')}`] : []),
   ];
-  return faults.length === 0 ? [] : [{ verdict: 'breached', text: `${subject} has ${faults.join(' and ')}.` }];
+  if (faults.length === 0) return [];
+  const { name, dataAt: at } = viewOfKey(view, evidence);
+  return [{ verdict: 'breached', text: `${subject} has ${faults.join(' and ')}.`, view: name, at }];
+}
+
+/** A key's view may be written without its schema, and need not be one that the job refreshed. */
+export function viewOfKey(
+  written: string,
+  { views, job }: Omit<QualityEvidence, 'keys'>,
+): { name: string; dataAt: string; checkedAt: string } {
+  const own = views.find(({ view }) => view.split('.').length === 2 && isSameTable(view, written));
+  const times = (own?.sources ?? []).map(({ refreshedAt }) => refreshedAt).sort();
+  const checkedAt = [job.endedAt, ...times].sort().at(-1) ?? job.endedAt;
+  return { name: own?.view ?? viewName(written), dataAt: times.at(-1) ?? job.endedAt, checkedAt };
 }

@@ -28,9 +28,12 @@ import { isoTime } from '../engine/text/duration.js';
 import { wellFormed } from '../engine/text/text.js';
 import { SearchAttribute } from '../engine/wire-names.js';
 import type { RunSearch } from '../runs/find-runs.js';
+import { jobQueueOf, readQueue } from '../runs/queues.js';
 import { refuseIfMisleading, requestToRepeat, runToCarry } from '../runs/rerun.js';
 import { isSameName } from '../runs/which-run.js';
+import { gatedSteps } from './gated-steps.js';
 import { dueAtOf, forBackfill, isScheduleBackfill } from './run-time.js';
+import type { SparkLimits } from './spark-limits.js';
 
 export interface InputOptions {
   client: Client;
@@ -42,7 +45,7 @@ export interface InputOptions {
   target?: string;
   requestTimeoutMs: number;
   alertRoutes: AlertRoutes;
-  limitsSparkJobs: boolean;
+  sparkLimits?: SparkLimits;
 }
 
 const ASK_TEMPORAL_MS = 5000;
@@ -86,6 +89,8 @@ export async function readInput(
     const isPast =
       (request.at ?? request.rerunFrom) !== undefined && dueAt !== undefined && dueAt < (origin.startedAt ?? at);
     if (!isPast) facts.label.dueAt = dueAt;
+    plan.gatedSteps = await gatedSteps(plan, options);
+    plan.inWindow = trigger !== 'manual' && !plan.dryRun && (await isWindowOpen(options));
     return { ...plan, chain: trigger === 'backfill' ? forBackfill(plan.chain) : plan.chain, facts };
   } catch (error) {
     if (error instanceof InvalidChainError) return { invalid: error.message, facts };
@@ -181,7 +186,8 @@ export function planOf(source: ChainSource, request: ParsedRequest, options: Inp
     force,
     priority,
     queued,
-    limitsSparkJobs: options.limitsSparkJobs,
+    limitsSparkJobs: options.sparkLimits !== undefined,
+    sparkLimits: options.sparkLimits,
     timing,
     taskQueue: options.taskQueue,
   };
@@ -220,4 +226,12 @@ async function hasSearchAttributes(client: Client): Promise<boolean> {
   } catch {
     return false;
   }
+}
+
+// In doubt the run goes on, since the queue holds its jobs back in any case.
+function isWindowOpen(options: InputOptions): Promise<boolean> {
+  return options.client
+    .withDeadline(Date.now() + ASK_TEMPORAL_MS, () => readQueue(options, jobQueueOf(options.taskQueue).workflowId))
+    .then((line) => line?.window?.open === true)
+    .catch(() => false);
 }

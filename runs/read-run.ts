@@ -28,7 +28,7 @@ export async function hasStartedStep(client: Client, run: ListedRun): Promise<bo
 }
 
 // Temporal cannot query a run that was terminated before any worker had taken it up.
-function unlessNeverRan(error: unknown): undefined {
+export function unlessNeverRan(error: unknown): undefined {
   const causes = [error, error instanceof Error && error.cause];
   if (!causes.some((cause) => cause instanceof Error && /closed before WorkflowTaskStarted/.test(cause.message)))
     throw error;

@@ -18,6 +18,8 @@ interface Adapter {
   endsWithinADay?: boolean;
   /** A job that a cancel cut short can end `Completed`. */
   completesOnCancel?: boolean;
+  /** A job leaves out what another is working on, and still ends `Completed`. */
+  skipsViewsInUse?: boolean;
 }
 
 const ADAPTERS: Record<StepKind, Adapter> = {
@@ -26,6 +28,7 @@ const ADAPTERS: Record<StepKind, Adapter> = {
     api: (fabric) => fabric.jobs,
     start: (fabric, item, launch, call) => fabric.jobs.refreshViews(item, launch, call),
     isRun: isRefresh,
+    skipsViewsInUse: true,
     endsWithinADay: true,
   },
   notebook: {

@@ -60,14 +60,18 @@ async function isOnSharedCapacity(fabric: FabricClient, workspaceId: string, cal
 
 // Extended lineage has Fabric refresh other lakehouses on our behalf, so it must keep to the allowed workspaces too.
 function checkAllowedWorkspaces(
-  { id, displayName, extendedLineageExecutionContext: lineage }: Definition,
+  { id, displayName, currentLakehouseExecutionContext: own, extendedLineageExecutionContext: lineage }: Definition,
   allowed: ReadonlySet<string> | undefined,
 ): Lookup {
   const confined =
     lineage?.mode === 'Selected' &&
     lineage.selectedLakehouses?.every(({ workspaceId = '' }) => allowed?.has(workspaceId));
-  if (!allowed || !lineage || confined)
-    return { found: { id, displayName, reachesOtherLakehouses: lineage !== undefined } };
+  if (!allowed || !lineage || confined) {
+    const views = own?.mode === 'Selected' ? own.selectedMlvs : undefined;
+    const otherLakehouses =
+      lineage?.mode === 'Selected' ? lineage.selectedLakehouses?.flatMap(({ itemId }) => itemId ?? []) : undefined;
+    return { found: { id, displayName, views, reachesOtherLakehouses: lineage !== undefined, otherLakehouses } };
+  }
   return {
     problem: `The extended lineage of "${displayName}" can reach outside MLVCHAIN_WORKSPACES. Have it select its lakehouses, within those workspaces.`,
   };

@@ -100,14 +100,14 @@ function unknown({ schema, table }: TableRef, why: string): UnknownTable {
 
 export function readSources(
   fabric: FabricClient,
-  wanted: { source: Source; since?: TableCursor }[],
+  wanted: { source: Source; since?: TableCursor; needDataTime?: boolean }[],
   call: CallOptions = {},
 ): Promise<TableReading[]> {
   return pMap(
     wanted,
-    ({ source, since }) =>
+    ({ source, since, needDataTime }) =>
       source.ref
-        ? readTable(fabric, source.ref, since, {}, call)
+        ? readTable(fabric, source.ref, since, { needDataTime }, call)
         : { unknown: `${source.name}: ${source.problem}`, transient: false },
     { concurrency: READS_AT_ONCE },
   );

@@ -4,6 +4,7 @@ export { fabricRefreshChain, fabricRefreshLakehouse } from './chain/chain.js';
 export { fabricChainMessages } from './chain/chain-messages.js';
 export { fabricRefreshJob } from './job/job.js';
 export { fabricRefreshQueue } from './queue/queue.js';
+export { fabricRefreshRecord } from './record.js';
 export { fabricRefreshStep } from './step/step.js';
 export { fabricRefreshTurn } from './turn.js';
 export { fabricRefreshWatch } from './watch/watch.js';

@@ -14,11 +14,11 @@ export function controlCommands(): Command[] {
     withRunArgument(new Command(name)).description(description).option('--json', "print the run's report as JSON");
   const step = ['<step>', "the step's name"] as const;
   return [
-    pauseCommand('pause', 'Start no further step of a run, or of anything').option(
+    pauseCommand('pause', 'Start no further step of a run, or open a maintenance window').option(
       '--wait',
       'with --all: return once no job is running',
     ),
-    pauseCommand('resume', 'Let a paused run go on, or all that "pause --all" paused'),
+    pauseCommand('resume', 'Let a paused run go on, or end the maintenance window'),
     command('retry', 'Run a failed or cancelled step of an open run again')
       .argument(...step)
       .action((given: string, name: string, flags: ControlFlags) =>
@@ -54,8 +54,8 @@ function pauseCommand(verb: 'pause' | 'resume', description: string): Command {
     .option(
       '--all',
       verb === 'pause'
-        ? 'every schedule, watch, backfill and open run of the task queue'
-        : 'all that "pause --all" paused',
+        ? 'open a maintenance window, in which only a run that a person starts may start jobs'
+        : 'end the maintenance window',
     )
     .action(async (given: string | undefined, flags: ControlFlags & { all?: boolean; wait?: boolean }) => {
       if (Boolean(flags.all) === (given !== undefined)) throw new CliError('Name one run, or give --all.');

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Changed, openSteps, setAllPaused } from '../../client/pause-all.js';
+import { runningJobs, setWindow } from '../../client/maintenance.js';
+import * as replay from '../../client/replay/pause-all.js';
 import { someOf } from '../../engine/text/text.js';
+import { jobQueueId } from '../../engine/wire-names.js';
 import { CliError, ExitCode } from '../exit.js';
 import { interruption } from '../interruption.js';
 import { print, printJson, printStderr } from '../render/output.js';
@@ -9,8 +11,10 @@ import type { Temporal } from '../temporal/connect.js';
 import { withTemporal } from '../temporal/with-temporal.js';
 import { ensureQueryWorker } from '../temporal/workers.js';
 
-const RECHECK_MS = 1500;
+const RECHECK_MS = 1000;
 const ALL_MS = 5 * 60_000;
+
+const OPENED = 'A maintenance window is open. Only a run that a person starts from now on may start jobs.';
 
 export async function pauseOrResumeAll(
   paused: boolean,
@@ -18,44 +22,33 @@ export async function pauseOrResumeAll(
 ): Promise<void> {
   await withTemporal(flags, async (temporal) => {
     const { client, chains, within } = temporal;
-    const setAll = (): Promise<Changed[]> => within(() => setAllPaused(client, chains.taskQueue, paused), ALL_MS);
+    const { taskQueue } = chains;
     if (flags.wait) await temporal.embedded?.startWorker('full');
     await ensureQueryWorker(temporal);
-    const changed = await setAll();
-    // Temporal's list lags, so a run that had only just started is caught the second time.
-    await sleep(paused ? RECHECK_MS : 0);
-    if (paused) changed.push(...(await setAll()));
-    const ids = changed.map(({ id }) => id);
-    const starts = changed.filter(({ madeUp, skipped }) => madeUp || skipped);
-    if (flags.json) printJson(paused ? { paused: ids } : { resumed: ids, starts });
+    const changed = await within(() => setWindow({ client, taskQueue }, paused), ALL_MS);
+    const resumed = paused ? [] : await within(() => replay.resumeAll(client, taskQueue), ALL_MS).catch(() => []);
+    const ids = [...(changed ? [jobQueueId(taskQueue)] : []), ...resumed.map(({ id }) => id)];
+    if (flags.json)
+      printJson(
+        paused ? { paused: ids } : { resumed: ids, starts: resumed.filter(({ madeUp, skipped }) => madeUp || skipped) },
+      );
+    else if (paused) print(changed ? OPENED : 'A maintenance window is open already.');
     else
       print(
-        ...changed.flatMap((one) => [`${paused ? 'Paused' : 'Resumed'} ${one.id}`, ...resumedLines(one)]),
-        ...(changed.length === 0 ? [`Nothing to ${paused ? 'pause' : 'resume'}.`] : []),
+        ids.length > 0 ? 'The maintenance window has ended.' : 'No maintenance window is open.',
+        ...resumed.flatMap((one) => [`Resumed ${one.id}`, ...resumedLines(one)]),
       );
-    if (flags.wait) await untilNoJobRuns(temporal, setAll);
+    if (flags.wait) await untilNoJobRuns(temporal);
   });
 }
 
-async function untilNoJobRuns(
-  { client, chains, within }: Temporal,
-  pauseNewRuns: () => Promise<Changed[]>,
-): Promise<void> {
-  let wasQuiet = false;
+async function untilNoJobRuns({ client, chains, within }: Temporal): Promise<void> {
   for (let shown = ''; !interruption().aborted; await sleep(RECHECK_MS)) {
-    const open = await within(() => openSteps(client, chains.taskQueue));
-    // When a run ends, even a paused schedule starts one that was triggered or made up.
-    const quiet = open.length === 0 && (await pauseNewRuns()).length === 0;
-    if (quiet && wasQuiet) return printStderr('No job is running.');
-    wasQuiet = quiet;
-    if (open.length === 0) continue;
-    const steps = open.filter((id) => !id.startsWith('mlvchain-job/'));
-    const line = `Waiting for ${someOf(steps.length > 0 ? steps : open, 5)}.`;
-    if (line !== shown) {
-      printStderr(line);
-      await pauseNewRuns();
-    }
+    const running = await within(() => runningJobs({ client, taskQueue: chains.taskQueue }));
+    if (running.length === 0) return printStderr('No job is running.');
+    const line = `Waiting for ${someOf(running, 5)}.`;
+    if (line !== shown) printStderr(line);
     shown = line;
   }
-  throw new CliError('Interrupted. Everything stays paused, and jobs may still be running.', ExitCode.unreachable);
+  throw new CliError('Interrupted. The window stays open, and jobs may still be running.', ExitCode.unreachable);
 }

@@ -4,7 +4,7 @@ import { print, printJson, printStderr } from '../render/output.js';
 
 export function queueCommand(): Command {
   return withLocalFlag(new Command('queue'))
-    .description("Show each capacity's jobs and line, and the runs that wait for their chain")
+    .description('Show the jobs that run, those that wait and why, and the runs that wait for their chain')
     .option('--json', 'print the lines as JSON')
     .action(async (flags: { local?: boolean; json?: boolean }) => {
       const { withTemporal } = await import('../temporal/with-temporal.js');
@@ -15,11 +15,9 @@ export function queueCommand(): Command {
         await ensureQueryWorker(temporal);
         return temporal.within(() => readLines(temporal.client, temporal.chains.taskQueue));
       });
-      const shown = lines.filter(
-        ({ kind, holders, waiting }) => waiting.length > 0 || (kind === 'capacity' && holders.length > 0),
-      );
+      const shown = lines.filter(({ kind, waiting }) => waiting.length > 0 || kind !== 'chain');
       if (flags.json) printJson(shown);
-      else if (shown.length === 0) printStderr('No job holds a permit, and nothing waits in line.');
+      else if (shown.length === 0) printStderr('No job is running, and nothing waits in line.');
       else {
         for (const line of shown) {
           const [first, ...rows] = lineRows(line, Date.now(), Number.POSITIVE_INFINITY);

@@ -5,7 +5,8 @@ import type { Chain } from '../../engine/plan/chain.js';
 import type { Preview } from '../../engine/prepare/preview.js';
 import { previewReuse } from '../../engine/prepare/preview.js';
 import type { LookUp } from '../../engine/prepare/resolve.js';
-import { addItems, addReuseRules, unknownOn } from '../../engine/prepare/reuse-rules.js';
+import { addReuseRules, unknownOn } from '../../engine/prepare/reuse-rules.js';
+import { addOutputs } from '../../engine/prepare/steps-above.js';
 import { addSteps, newRun } from '../../engine/run/run-state.js';
 import type { FabricClient } from '../../fabric/fabric-client.js';
 import { decideNow } from '../../planning/evidence.js';
@@ -31,7 +32,7 @@ export async function previewChain(
   const run = newRun(Date.now());
   addSteps(run, chain);
   await addReuseRules(chain, steps.values(), lookUpForReuse(fabric));
-  await addItems(run, chain, steps, lookUpForReuse(fabric));
+  await addOutputs(run, chain, steps, lookUpForReuse(fabric));
   return withTemporal({ local }, ({ client, chains: { taskQueue }, within }) =>
     previewReuse(run, steps, { full: false }, (step) =>
       retryThrottled(() => within(() => decideNow({ fabric, client, taskQueue }, step), STEP_MS)),

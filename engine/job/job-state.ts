@@ -7,7 +7,7 @@ import type { PermitState } from '../queue/line.js';
 import type { Reason } from '../report/reasons.js';
 import type { Problem } from '../report/report.js';
 import type { Baseline, Job } from './job.js';
-import type { ResolvedStep } from './resolved-step.js';
+import type { HeldBack, ResolvedStep } from './resolved-step.js';
 import type { Evidence, Versions } from './reuse/rules.js';
 
 /**
@@ -18,7 +18,7 @@ export type Stage = 'define' | 'compare' | 'look' | 'start' | 'search' | 'poll' 
 
 export type StopCause = 'cancel' | 'timeout' | 'waitTimeout' | 'lostTrack';
 
-export interface JobState extends RetryState, Pick<ResolvedStep, 'item' | 'scope' | 'policy' | 'line' | 'reuse'> {
+export interface JobState extends RetryState, Omit<ResolvedStep, 'name' | 'alsoWrites' | 'syncSqlEndpoint' | 'table'> {
   timing: Timing;
   stage: Stage;
   /** When waiting to start must end. */
@@ -40,7 +40,7 @@ export interface JobState extends RetryState, Pick<ResolvedStep, 'item' | 'scope
   evidence?: Evidence & { readAt: number };
   /** Why no earlier job is reused, once that has been decided. */
   why?: Reason;
-  /** Time spent in its capacity's line. */
+  /** Time spent in the queue. */
   queuedMs?: number;
   outcome?: JobOutcome;
 }
@@ -67,25 +67,27 @@ export type JobOutcome = (
   why?: Reason;
   /** With `job` and `startedAt`, this is what a later step reuses. */
   versions?: Versions;
+  /** No job was started, because of what the step reads. */
+  heldBack?: HeldBack;
+  /** No job was started, so that a person's could have the item during a maintenance window. */
+  gaveWay?: boolean;
+  /** Its views stay locked until the step has judged their gates. */
+  locked?: boolean;
 };
 
 export function newJob(
-  { item, scope, policy, line, reuse }: ResolvedStep,
+  { name, alsoWrites, syncSqlEndpoint, table, ...step }: ResolvedStep,
   timing: Timing,
   { waitDeadline, notBefore }: { waitDeadline: number; notBefore: number },
   now: number,
 ): JobState {
   return {
     ...newRetryState(notBefore, now),
-    item,
-    scope,
-    policy,
-    line,
-    reuse,
+    ...step,
     timing,
     waitDeadline,
-    stage: scope.wanted ? 'define' : reuse ? 'compare' : 'look',
-    definitionId: scope.definitionId,
+    stage: step.scope.wanted ? 'define' : step.reuse ? 'compare' : 'look',
+    definitionId: step.scope.definitionId,
     pastMs: [],
     doubtful: [],
   };

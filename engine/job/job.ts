@@ -20,6 +20,8 @@ export interface Job {
   startRequestId?: string;
   /** Jobs of its kind can end `Completed` when a cancel cut them short. */
   completesOnCancel?: boolean;
+  /** It completed beside another refresh, so Fabric may have skipped some of its views. */
+  overlapped?: boolean;
 }
 
 export interface JobFailure extends Problem {
@@ -53,6 +55,8 @@ export interface JobQuery {
   overlapping?: Job;
   /** The id of a job that may be reused. */
   after?: string;
+  /** Later jobs of ours that were for other views. */
+  unrelated?: string[];
 }
 
 export type FinalStatus = 'completed' | 'failed' | 'cancelled' | 'dropped';
@@ -73,10 +77,10 @@ const TRANSIENT_CODES = [
 ];
 
 /** How a job ended, or undefined while it runs or shows a status that we do not know. */
-export function finalStatusOf({ status, failure }: Job): FinalStatus | undefined {
+export function finalStatusOf({ status, failure, overlapped }: Job): FinalStatus | undefined {
   switch (status.toLowerCase()) {
     case 'completed':
-      return 'completed';
+      return overlapped ? 'dropped' : 'completed';
     case 'failed':
       return failure?.code === 'MLV_REFRESH_CONFLICT' ? 'dropped' : 'failed';
     case 'cancelled':
@@ -148,6 +152,16 @@ export function wasDropped(ours: Job, jobs: readonly Job[]): boolean {
     if (status === 'cancelled' && !(timeOf(other.startedAt) < began)) return false;
     return !(timeOf(other.startedAt) > ended) && (isActive(other) || timeOf(other.endedAt) >= began);
   });
+}
+
+/** Fabric skips a view that another run is refreshing, and lets the job complete all the same. */
+export function wasOverlapped(ours: Job, jobs: readonly Job[]): boolean {
+  const apart = ({ startedAt, endedAt }: Job): boolean =>
+    timeOf(endedAt) <= timeOf(ours.startedAt) || timeOf(startedAt) >= timeOf(ours.endedAt);
+  return wasDropped(
+    ours,
+    jobs.filter((other) => !apart(other)),
+  );
 }
 
 /** How long the latest completed jobs took. */

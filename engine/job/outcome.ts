@@ -17,7 +17,7 @@ import { versionsRead } from './reuse/decide.js';
 
 /** What every outcome says. */
 export function jobFacts(state: JobState): Omit<JobOutcome, 'result'> {
-  const { job, adopted, startedAt, warnings, queuedMs, why, reuse, evidence } = state;
+  const { job, adopted, startedAt, warnings, queuedMs, why, evidence } = state;
   return {
     scopeKey: scopeKey(state.item, state.scope),
     job,
@@ -26,7 +26,7 @@ export function jobFacts(state: JobState): Omit<JobOutcome, 'result'> {
     warnings,
     queuedMs,
     why,
-    versions: reuse?.sources && evidence && versionsRead(evidence),
+    versions: evidence && versionsRead(evidence),
     notBefore: notBeforeOf(state),
   };
 }
@@ -81,6 +81,7 @@ export function describeOutcome(outcome: JobOutcome, item: Item): string {
     case 'failed':
       return `${job} failed. ${describeProblem(explainFailure(item, outcome.job?.failure))}`;
     case 'dropped':
+      if (outcome.gaveWay) return "It gave the item to a person's run, during a maintenance window.";
       return `${job} was dropped by Fabric in favour of another.`;
     case 'cancelledByPerson':
       return `${job} was cancelled in Fabric.`;

@@ -1,9 +1,10 @@
 import type { PollBounds } from '../call/pacing.js';
 import type { JobParameters, NotebookStep, SemanticModelStep } from '../plan/chain.js';
 import type { Item } from '../plan/item.js';
-import type { QualityGate } from '../plan/quality.js';
+import type { Gate } from '../plan/quality.js';
 import type { TableRef } from '../plan/table-version.js';
-import type { PermitState } from '../queue/line.js';
+import type { QueueAddress, Request } from '../queue/line.js';
+import type { Job } from './job.js';
 import type { ReuseRules } from './reuse/rules.js';
 
 /** What an execution definition must say. The worker finds or makes one to match. */
@@ -36,19 +37,44 @@ export interface Policy extends PollBounds {
   retryOn: string[];
 }
 
+/** Views or tables that a step reads in one lakehouse. */
+export interface Read {
+  item: Item;
+  /** Absent for all of them. */
+  views?: string[];
+  /** What the step's own run has refreshed there, and when it began to. */
+  refreshed?: { views?: string[]; since: number };
+}
+
+/** Why a step must not read what it reads. */
+export interface HeldBack {
+  message: string;
+  /** Jobs whose gates have no verdict. Judging them may lift the hold. */
+  unjudged: { item: Item; job: Job; views?: string[]; gates: Gate[] }[];
+  /** A view dropped too many rows, which only a full refresh brings back. */
+  needsFull?: boolean;
+}
+
 /** A step with ids for names, and milliseconds for durations. */
 export interface ResolvedStep {
   name: string;
   item: Item;
   scope: Scope;
   policy: Policy;
+  /** What its job writes in its lakehouse, if not all of it. */
+  views?: string[];
+  /** The ids of other lakehouses that its definition has Fabric refresh. */
+  alsoWrites?: string[];
+  reads?: Read[];
   syncSqlEndpoint?: boolean;
-  quality?: QualityGate;
+  gates?: Gate[];
   reuse?: ReuseRules;
   /** Set on a `table` step, whose item is the table's lakehouse. */
   table?: { name: string; ref: TableRef; newerThanMs: number; runAt?: number };
-  /** Its jobs need a permit from this queue. */
-  line?: Pick<PermitState, 'queue' | 'name' | 'priority'>;
+  /** What its job asks of the queue. */
+  request?: Request & { queue: QueueAddress };
+  /** The run id of its run. */
+  runId?: string;
 }
 
 export function scopeKey(item: Item, { definitionId, wanted, parameters = {}, notebook, model }: Scope): string {
@@ -59,4 +85,8 @@ export function scopeKey(item: Item, { definitionId, wanted, parameters = {}, no
   const settings = notebook ?? (model && [model.refreshType, model.tables?.toSorted()]);
   // Open runs compare these keys across releases, so a scope without settings keeps the shorter form.
   return JSON.stringify([item.itemId, definitionId, content, values, ...(settings ? [settings] : [])]);
+}
+
+export function inFull({ definitionId, wanted, ...scope }: Scope): Scope {
+  return { ...scope, wanted: { ...(definitionId ? { basedOn: definitionId } : wanted), full: true } };
 }

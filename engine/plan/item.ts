@@ -5,6 +5,8 @@ export interface Item {
   workspaceId: string;
   itemId: string;
   name: string;
+  /** As the chain names it. */
+  workspace?: string;
   /** A semantic model on shared (Pro) capacity, which has only the standard refresh. */
   sharedCapacity?: boolean;
 }

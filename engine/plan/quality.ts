@@ -6,6 +6,15 @@ export interface QualityGate {
   unique?: Record<string, string[]>;
 }
 
+/** A gate as it applies to one job. It may come from another chain. */
+export interface Gate {
+  quality: QualityGate;
+  /** Those of the job's views that it guards. */
+  views?: string[];
+  /** A breach holds readers back, as it does unless the gate's step is optional. */
+  holds: boolean;
+}
+
 /** One row of `dbo.sys_dq_metrics`. */
 export interface ViewRefresh {
   /** `schema.view`, or `lakehouse.schema.view` for a view of another lakehouse. */
@@ -24,6 +33,8 @@ export interface QualityJudgement {
   message?: string;
   /** With `notSynced`: nothing was read, since the connection or the login to this `host:port` failed. */
   connection?: { failed: 'network' | 'login'; address: string };
+  /** The time of the latest refresh that is in breach. */
+  breachedAt?: string;
   /** Written during this job; those that dropped the most come first. */
   refreshes: ViewRefresh[];
 }

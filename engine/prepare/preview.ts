@@ -6,6 +6,7 @@ import { markJobEnd } from '../run/run-events.js';
 import type { RunPlan } from '../run/run-plan.js';
 import type { RunState } from '../run/run-state.js';
 import { stepOf } from '../run/run-state.js';
+import { readsOf } from '../run/step-request.js';
 
 /** What a run that started now would do with a step. */
 export interface Preview {
@@ -28,7 +29,11 @@ export async function previewReuse(
     const above = (run.graph.get(name) ?? []).map((other) => running.get(other)).find(Boolean);
     running.set(name, step && !step.table && stepOf(run, name).report.status === 'pending' ? name : above);
     if (!step?.reuse || running.get(name) !== name) continue;
-    const { reuse, why, itemEndedAt } = await decide({ ...step, reuse: rulesAtStart(run, name, step.reuse, plan) });
+    const { reuse, why, itemEndedAt } = await decide({
+      ...step,
+      reads: readsOf(run, step),
+      reuse: rulesAtStart(run, name, step.reuse, plan),
+    });
     const detail = describeReason(why).replace(/^(refreshed: |reused )/, '');
     if (!reuse) previews.set(name, { reuse: false, reason: `would run: ${detail}` });
     else if (above)

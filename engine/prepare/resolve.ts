@@ -13,6 +13,8 @@ import {
 import { type ChainProblem, InvalidChainError, invalid } from '../plan/invalid-chain.js';
 import type { Item } from '../plan/item.js';
 import { isId, type Named } from '../plan/names.js';
+import { viewName } from '../plan/view-sets.js';
+import { ALL } from '../queue/locks.js';
 import { durationMs } from '../text/duration.js';
 
 /** One of Fabric's lists. `place` is such as `in workspace "Sales"`, for messages. */
@@ -24,7 +26,13 @@ export type FabricList = { place: string } & (
   | { of: 'definition'; workspaceId: string; itemId: string }
 );
 
-type Found = Named & { reachesOtherLakehouses?: boolean; sharedCapacity?: boolean };
+type Found = Named & {
+  sharedCapacity?: boolean;
+  /** Of a definition. `otherLakehouses` is absent where it selects none, and so may reach any. */
+  views?: string[];
+  reachesOtherLakehouses?: boolean;
+  otherLakehouses?: string[];
+};
 
 export type Lookup = { found: Found } | { problem: string };
 
@@ -126,7 +134,15 @@ export async function resolveSteps(
   const resolved = steps.map(([name, step]): [string, ResolvedStep] => {
     const { kind } = itemOf(step);
     const { id = '', displayName = '', sharedCapacity } = found(name, kind) ?? {};
-    const item = { kind, workspaceId: workspaceIdOf(name, step), itemId: id, name: displayName, sharedCapacity };
+    const { workspace } = step;
+    const item = {
+      kind,
+      workspaceId: workspaceIdOf(name, step),
+      workspace,
+      itemId: id,
+      name: displayName,
+      sharedCapacity,
+    };
     const common = { name, item, policy: policyOf(step) };
     const environmentId = found(name, 'sparkEnvironment')?.id;
     if ('table' in step) {
@@ -152,8 +168,12 @@ export async function resolveSteps(
       const scope = { parameters: step.parameters, ...(Object.values(notebook).some(Boolean) && { notebook }) };
       return [name, { ...common, scope }];
     }
-    const scope = lakehouseScope(step, full, found(name, 'definition')?.id, environmentId);
-    return [name, { ...common, scope, syncSqlEndpoint: step.syncSqlEndpoint, quality: step.quality }];
+    const definition = found(name, 'definition');
+    const scope = lakehouseScope(step, full, definition?.id, environmentId);
+    const views = (step.views ?? definition?.views)?.map(viewName);
+    const alsoWrites = definition?.reachesOtherLakehouses ? (definition.otherLakehouses ?? [ALL]) : undefined;
+    const gates = step.quality && [{ quality: step.quality, holds: !step.optional }];
+    return [name, { ...common, scope, views, alsoWrites, syncSqlEndpoint: step.syncSqlEndpoint, gates }];
   });
   const extendedLineage = [...wanted].filter((name) => found(name, 'definition')?.reachesOtherLakehouses);
   return { steps: new Map(resolved), extendedLineage };

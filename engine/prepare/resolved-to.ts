@@ -23,7 +23,7 @@ export function resolvedTo(step: ResolvedStep, workspace: string, steps: number)
     names.length > 0 && `parameters ${someOf(names)}`,
     model?.refreshType && `${model.refreshType} refresh`,
     model?.tables && `tables ${someOf(model.tables)}`,
-    step.quality ? 'then a quality gate' : step.syncSqlEndpoint && 'then a sync of the SQL endpoint',
+    step.gates ? 'then a quality gate' : step.syncSqlEndpoint && 'then a sync of the SQL endpoint',
   ];
   return cutToBytes(facts.filter(Boolean).join('; '), Math.min(ALL_STEPS_BYTES / steps, MAX_STEP_BYTES));
 }

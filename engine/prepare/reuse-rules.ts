@@ -1,17 +1,13 @@
 import type { ResolvedStep } from '../job/resolved-step.js';
-import type { LeftOutStep, Source } from '../job/reuse/rules.js';
-import type { Chain, Step, TableAddress } from '../plan/chain.js';
+import type { Source } from '../job/reuse/rules.js';
+import { sourceOf } from '../job/reuse/rules.js';
+import type { Chain, TableAddress } from '../plan/chain.js';
 import { itemOf } from '../plan/chain.js';
-import type { Graph } from '../plan/graph.js';
-import { inOrder } from '../plan/graph.js';
-import { InvalidChainError } from '../plan/invalid-chain.js';
 import type { Item } from '../plan/item.js';
 import { isId } from '../plan/names.js';
-import type { RunState } from '../run/run-state.js';
-import { stepOf } from '../run/run-state.js';
+import { viewName } from '../plan/view-sets.js';
 import { durationMs } from '../text/duration.js';
 import type { LookUp, Lookup } from './resolve.js';
-import { resolveSteps } from './resolve.js';
 
 const DEFAULT_MAX_AGE = '7d';
 
@@ -34,10 +30,16 @@ export async function addReuseRules(chain: Chain, steps: Iterable<ResolvedStep>,
     const resolved = sources?.map((address): Source => {
       const { schema, table } = address;
       const found = refOf(address);
-      const name = `${'problem' in found ? address.lakehouse : found.name}.${schema}.${table}`;
+      const name = `${address.lakehouse}.${schema}.${table}`;
       if ('problem' in found) return { name, key: name, problem: found.problem };
-      const { workspaceId, itemId } = found;
-      return { name, key: `${itemId}/${schema}.${table}`.toLowerCase(), ref: { workspaceId, itemId, schema, table } };
+      return sourceOf(found.name, { workspaceId: found.workspaceId, itemId: found.itemId, schema, table });
+    });
+    step.reads = sources?.flatMap((address) => {
+      const found = refOf(address);
+      if ('problem' in found) return [];
+      const { workspaceId, itemId, name } = found;
+      const item = { kind: 'lakehouse', workspaceId, workspace: address.workspace, itemId, name } as const;
+      return [{ item, views: [viewName(`${address.schema}.${address.table}`)] }];
     });
     step.reuse = {
       freshForMs: freshFor ? durationMs(freshFor) : undefined,
@@ -91,55 +93,4 @@ async function resolveLakehouses(
     }
   }
   return (address) => lakehouses.get(keyOf(address)) ?? { problem: `"${address.lakehouse}" was not looked up.` };
-}
-
-/** Tells a run the items of its steps. Those above that were not selected are looked up now, if they bear on a reuse. */
-export async function addItems(
-  run: RunState,
-  chain: Chain,
-  steps: ReadonlyMap<string, ResolvedStep>,
-  lookUp: LookUp,
-): Promise<void> {
-  const others = await resolveIfFound(chain, unselectedAbove(run.graph, steps), lookUp);
-  const all = [...steps.values(), ...others.values()];
-  const stepsOn = new Map<string, number>();
-  for (const { item, table } of all) if (!table) stepsOn.set(item.itemId, (stepsOn.get(item.itemId) ?? 0) + 1);
-  for (const { name, item } of all)
-    Object.assign(stepOf(run, name), { fabricItem: item, sharesItem: (stepsOn.get(item.itemId) ?? 0) > 1 });
-  if (chain.leftOut) await addLeftOut(run, chain, chain.leftOut, lookUp);
-}
-
-async function addLeftOut(run: RunState, chain: Chain, written: Chain['steps'], lookUp: LookUp): Promise<void> {
-  const found = await resolveIfFound({ ...chain, steps: written }, Object.keys(written), lookUp);
-  const leftOut = new Map<string, LeftOutStep>();
-  for (const [name, step] of Object.entries(written))
-    leftOut.set(name, { name, item: found.get(name)?.item, startsNoJob: 'table' in step, above: [] });
-  const above = (step?: Step): LeftOutStep[] => (step?.leftOutAbove ?? []).flatMap((name) => leftOut.get(name) ?? []);
-  for (const step of leftOut.values()) step.above = above(written[step.name]);
-  for (const [name, step] of run.steps) step.leftOutAbove = above(chain.steps[name]);
-}
-
-// A step that does not run refuses nothing. If its item is not known, the steps below it are refreshed.
-async function resolveIfFound(chain: Chain, names: string[], lookUp: LookUp): Promise<Map<string, ResolvedStep>> {
-  if (names.length === 0) return new Map();
-  try {
-    return (await resolveSteps(chain, names, false, lookUp)).steps;
-  } catch (error) {
-    if (!(error instanceof InvalidChainError)) throw error;
-    return new Map();
-  }
-}
-
-/** The steps that were not selected, and whose last jobs bear on whether a selected one is reused. */
-function unselectedAbove(graph: Graph, steps: ReadonlyMap<string, ResolvedStep>): string[] {
-  const bearing = new Set<string>();
-  const allAbove = new Set<string>();
-  for (const name of inOrder(graph).reverse()) {
-    const { reuse } = steps.get(name) ?? {};
-    for (const above of graph.get(name) ?? []) {
-      if (reuse?.freshForMs !== undefined || allAbove.has(name)) allAbove.add(above);
-      if (reuse || allAbove.has(above)) bearing.add(above);
-    }
-  }
-  return [...bearing].filter((name) => !steps.has(name));
 }

@@ -1,45 +1,103 @@
-// One line of requests for a number of permits, as plain data that can pass through continue-as-new.
+// A queue's requests, as plain data that can pass through continue-as-new. One queue grants all that a job needs at
+// once, so no job holds one thing while it waits for another, and none can deadlock.
 
-/** One request. Its id is never used again, so a late message about an earlier request cannot be mistaken for it. */
-export interface Ticket {
-  id: string;
-  workflowId: string;
+import type { Locks } from './locks.js';
+
+/** What a job, or a run, needs before it may go. */
+export interface Request {
   /** For people, such as "finance/gold". */
   name: string;
   priority: number;
-  askedAt: number;
+  /** It takes one of this pool's permits. `permits` counts only until the queue has asked a worker. */
+  pool?: { id: string; permits: number };
+  reads?: Locks;
+  writes?: Locks;
+  /** The workflow id of its run, and whether that has another job for the pool after this one. */
+  run?: { id: string; goesOn?: boolean };
+  /** When a person started its run. */
+  byPersonAt?: number;
 }
 
-export interface Line {
+/** One request. Its id is never used again, so a late message about an earlier request cannot be mistaken for it. */
+export interface Ticket extends Request {
+  id: string;
+  workflowId: string;
+  runId?: string;
+  askedAt: number;
+  /** Its job has completed, and the workflow is now the step that judges the gate. */
+  judging?: boolean;
+  /** Nobody follows its job any more, but that may still be running. */
+  abandonedAt?: number;
+}
+
+export interface Pool {
   permits: number;
-  holders: Ticket[];
-  waiting: Ticket[];
   /** Fabric said that the capacity is full, so nothing is granted before this. */
   fullUntil: number;
 }
 
-/** Which queue: a chain's, with one permit, or a capacity's, with as many as the worker is set to. */
-export interface QueueAddress {
-  workflowId: string;
-  capacityId?: string;
+export interface Line {
+  /** By capacity id. The queue of a chain's runs has one pool of one permit, with an empty id. */
+  pools: Record<string, Pool>;
+  holders: Ticket[];
+  waiting: Ticket[];
+  /** Permits that less urgent jobs must leave for the next step of a run. */
+  reserved: { runId: string; poolId: string; priority: number; until: number }[];
+  window?: { open: boolean; since: number };
 }
 
-export type QueueMessage = { ask: Ticket } | { release: string; fullForMs?: number };
+/** Which queue: a chain's, which closes when it is idle, or the one for all jobs of the task queue. */
+export interface QueueAddress {
+  workflowId: string;
+  forJobs?: boolean;
+}
+
+export type QueueMessage =
+  | { ask: Ticket }
+  /** With `judgedBy`, the writes stay locked until that step says `judged`. */
+  | { release: string; fullForMs?: number; completed?: boolean; judgedBy?: string }
+  | { judged: string }
+  | { abandon: string }
+  | { window: boolean };
 
 /** Where a waiter stands. The first in line has place 1. */
 export interface Standing {
   place: number;
   holders: string[];
   capacityFull?: boolean;
+  /** It waits for this job, which does that to the views that the two have in common. */
+  behind?: { name: string; does: 'reads' | 'writes'; waits?: boolean };
+  windowSince?: number;
 }
 
 export type QueueNotice = { ticket: string; queue: QueueAddress } & ({ granted: true } | { standing: Standing });
 
-const HOUR_MS = 3_600_000;
-const HOLDERS_NAMED = 3;
+const NEXT_STEP_MS = 10_000;
+const NEXT_STEP_AFTER_GATE_MS = 120_000;
+// One reply must not stop a whole capacity for hours.
+const MAX_FULL_MS = 10 * 60_000;
 
-export function newLine(permits: number): Line {
-  return { permits, holders: [], waiting: [], fullUntil: 0 };
+export function newLine({ forJobs }: Pick<QueueAddress, 'forJobs'>): Line {
+  return { pools: forJobs ? {} : { '': { permits: 1, fullUntil: 0 } }, holders: [], waiting: [], reserved: [] };
+}
+
+export function poolIdOf({ pool, judging }: Ticket): string | undefined {
+  return judging ? undefined : (pool?.id ?? '');
+}
+
+export function receive(line: Line, message: QueueMessage, now: number): void {
+  if ('ask' in message) ask(line, message.ask);
+  else if ('release' in message) giveBack(line, message, now);
+  else if ('window' in message) {
+    if (message.window !== Boolean(line.window?.open)) line.window = { open: message.window, since: now };
+  } else if ('abandon' in message) {
+    for (const ticket of line.holders) if (ticket.id === message.abandon) ticket.abandonedAt ??= now;
+  } else {
+    for (const ticket of line.holders.filter(({ judging, workflowId }) => judging && workflowId === message.judged)) {
+      release(line, ticket.id);
+      for (const kept of line.reserved) if (kept.runId === ticket.run?.id) kept.until = now + NEXT_STEP_MS;
+    }
+  }
 }
 
 /** Asking again changes nothing but the priority. */
@@ -48,6 +106,9 @@ export function ask(line: Line, ticket: Ticket): void {
   const known = line.waiting.find(({ id }) => id === ticket.id);
   if (known) known.priority = Math.max(known.priority, ticket.priority);
   else line.waiting.push(ticket);
+  addPool(line, ticket);
+  const kept = line.reserved.findIndex(({ runId, poolId }) => runId === ticket.run?.id && poolId === ticket.pool?.id);
+  if (kept >= 0) line.reserved.splice(kept, 1);
 }
 
 /** Gives a permit back, or leaves the line. */
@@ -56,37 +117,40 @@ export function release(line: Line, ticketId: string): void {
   line.waiting = line.waiting.filter(({ id }) => id !== ticketId);
 }
 
-/** Hands out the free permits, and returns their new holders. */
-export function grant(line: Line, now: number): Ticket[] {
-  const free = now < line.fullUntil ? 0 : line.permits - line.holders.length;
-  if (free <= 0) return [];
-  line.waiting = inTurn(line.waiting, now);
-  const granted = line.waiting.splice(0, free);
-  line.holders.push(...granted);
-  return granted;
+/** Goes on from the queue that was terminated or reset. Only its holders were granted anything that still counts. */
+export function takeOver(line: Line, last: Pick<Line, 'holders' | 'waiting' | 'window'>): void {
+  for (const ticket of [...line.holders.splice(0), ...last.waiting]) if (!ticket.judging) ask(line, ticket);
+  for (const ticket of last.holders) {
+    release(line, ticket.id);
+    addPool(line, ticket);
+  }
+  line.holders = last.holders;
+  if (last.window && last.window.since >= (line.window?.since ?? 0)) line.window = last.window;
 }
 
-/** Higher priority first, then whoever asked first. Priority rises by one for each hour in line, so nobody starves. */
-export function inTurn(waiting: readonly Ticket[], now: number): Ticket[] {
-  const priority = (ticket: Ticket): number =>
-    ticket.priority + Math.floor(Math.max(now - ticket.askedAt, 0) / HOUR_MS);
-  return waiting.toSorted((a, b) => priority(b) - priority(a) || a.askedAt - b.askedAt);
+function addPool(line: Line, { pool }: Ticket): void {
+  if (pool) line.pools[pool.id] ??= { permits: pool.permits, fullUntil: 0 };
 }
 
-export function standingAt(line: Line, place: number, now: number): Standing {
-  const names = line.holders.map(({ name }) => name);
-  const holders =
-    names.length > HOLDERS_NAMED + 1
-      ? [...names.slice(0, HOLDERS_NAMED), `${names.length - HOLDERS_NAMED} more`]
-      : names;
-  return { place, holders, capacityFull: now < line.fullUntil || undefined };
+function giveBack(line: Line, message: Extract<QueueMessage, { release: string }>, now: number): void {
+  const { fullForMs, completed, judgedBy } = message;
+  const ticket = line.holders.find(({ id }) => id === message.release);
+  const pool = line.pools[ticket?.pool?.id ?? ''];
+  const pauseMs = Math.min(Number(fullForMs) || 0, MAX_FULL_MS);
+  if (pool && pauseMs > 0) pool.fullUntil = Math.max(pool.fullUntil, now + pauseMs);
+  if (ticket?.judging) return;
+  release(line, message.release);
+  if (!ticket) return;
+  if (typeof judgedBy === 'string') line.holders.push({ ...ticket, workflowId: judgedBy, reads: {}, judging: true });
+  if (completed && ticket.pool && ticket.run?.goesOn) {
+    const until = now + (judgedBy ? NEXT_STEP_AFTER_GATE_MS : NEXT_STEP_MS);
+    line.reserved.push({ runId: ticket.run.id, poolId: ticket.pool.id, priority: ticket.priority, until });
+  }
 }
 
 /** A workflow's side of a queue. Without a ticket it neither waits nor holds. */
-export interface PermitState {
+export interface PermitState extends Request {
   queue: QueueAddress;
-  name: string;
-  priority: number;
   /** Its first request. A later one keeps that place. */
   askedAt?: number;
   ticketId?: string;
@@ -96,9 +160,8 @@ export interface PermitState {
   standing?: Standing;
 }
 
-export function ticketOf(
-  { ticketId: id, name, priority, askedAt }: PermitState,
-  workflowId: string,
-): Ticket | undefined {
-  return id === undefined || askedAt === undefined ? undefined : { id, workflowId, name, priority, askedAt };
+export function ticketOf(state: PermitState, owner: { workflowId: string; runId?: string }): Ticket | undefined {
+  const { ticketId: id, askedAt, queue, held, waitingSince, standing, ...request } = state;
+  if (id === undefined || askedAt === undefined) return undefined;
+  return { ...request, id, askedAt, workflowId: owner.workflowId, runId: owner.runId };
 }

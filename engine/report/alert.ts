@@ -2,7 +2,7 @@
 
 import { formatTime } from '../text/duration.js';
 import { counted, cut, shellWord, someOf } from '../text/text.js';
-import { describeProblem, headline, isOpen, type RunReport } from './report.js';
+import { describeProblem, headline, isFailure, isOpen, type RunReport } from './report.js';
 import type { RunKey } from './run-label.js';
 import { rerunCommand, runReference } from './run-label.js';
 import { stepToRepair } from './run-view.js';
@@ -47,7 +47,7 @@ export function destinationsFor(routes: AlertRoutes | undefined, event: AlertEve
 /** A run's own alert. For `stepFailed`, the report has only the steps that it is about. */
 export function runAlert(event: AlertEvent, report: RunReport, run: RunKey, canRerun: boolean): Alert {
   const { chain, target, at, steps } = report;
-  const step = stepToRepair(report) ?? Object.keys(steps).find((name) => steps[name]?.status === 'failed');
+  const step = stepToRepair(report) ?? Object.entries(steps).find(([, step]) => isFailure(step))?.[0];
   const cause = causeOf(event, report, step);
   return { event, chain, target, at, step, cause, next: nextAfter(event, report, run, canRerun, step) };
 }

@@ -4,7 +4,9 @@
 import type { Item } from '../plan/item.js';
 import { describeItem } from '../plan/item.js';
 import type { Standing } from '../queue/line.js';
+import { describeCause } from '../queue/line-view.js';
 import { formatDuration, formatTime } from '../text/duration.js';
+import { someOf } from '../text/text.js';
 
 export interface Reason extends ReasonFacts {
   code: ReasonCode;
@@ -66,6 +68,11 @@ const TEXTS = {
   otherStep: ({ item }) => `another step is running a job on ${item}`,
   capacityWait: ({ standing }) =>
     `waiting for a permit to run a Spark job; ${standing ? describeStanding(standing) : '"mlvchain queue" shows the line'}`,
+  lockWait: ({ standing }) =>
+    (standing && describeCause(standing)) ?? 'behind another job; "mlvchain queue" shows which',
+  maintenance: ({ standing }) =>
+    `${(standing && describeCause(standing)) ?? 'a maintenance window is open'}; "mlvchain resume --all" ends it`,
+  heldBack: ({ detail }) => detail,
   jobListOutdated: () => 'the job list was out of date; reading it again',
   startUnanswered: ({ errorCode }) => `the start request had no clear reply (${errorCode}); looking for its job`,
   startAccepted: () => 'the start was accepted; looking for its job',
@@ -73,7 +80,7 @@ const TEXTS = {
   fabricQueue: () => "in Fabric's queue",
   checkingCancel: () => 'the job was cancelled; checking whether Fabric dropped it',
   cancellingJob: () => 'cancelling the job',
-  jobDropped: () => 'Fabric dropped the job in favour of another',
+  jobDropped: () => 'Fabric dropped the job, or some of its views, in favour of another',
   attemptFailed: ({ attempt, errorCode }) => `attempt ${attempt.join(' of ')} failed (${errorCode}); backing off`,
   sharedJobFailed: () => "another step's job failed with a transient error; backing off",
 
@@ -115,6 +122,10 @@ export function describeReason(reason: Reason, item?: Item): string {
   return TEXTS[reason.code]({ ...defaults, ...reason, item: item ? describeItem(item) : 'the item' });
 }
 
+export function reasonInLine(standing: Standing): Reason {
+  return { code: standing.windowSince ? 'maintenance' : standing.behind ? 'lockWait' : 'capacityWait', standing };
+}
+
 function describeStanding({ place, holders, capacityFull }: Standing): string {
   const full = capacityFull ? ', while Fabric says that the capacity is full' : '';
   return `number ${place} in line${holders.length > 0 ? `, behind ${holders.join(', ')}` : ''}${full}`;
@@ -128,4 +139,8 @@ export function jobAndAge(job: ReasonFacts['otherJob']): string {
 /** A reason as a report has it. */
 export function reported(reason: Reason | undefined, item?: Item): { reason?: string; reasonCode?: ReasonCode } {
   return { reason: reason && describeReason(reason, item), reasonCode: reason?.code };
+}
+
+export function nothingToAccept(held: readonly string[]): string {
+  return `No gate holds that back, so there is nothing to accept.${held.length > 0 ? ` These are held: ${someOf(held, 10)}.` : ''}`;
 }

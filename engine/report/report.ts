@@ -125,6 +125,11 @@ export function isOpen({ status }: Pick<RunReport, 'status'>): boolean {
   return OPEN_RUN_STATUSES.some((open) => open === status);
 }
 
+/** It failed, or was itself held back from what it reads. A step that is blocked by one above it has no error. */
+export function isFailure({ status, error }: Pick<StepReport, 'status' | 'error'>): boolean {
+  return status === 'failed' || (status === 'blocked' && error !== undefined);
+}
+
 export function runName({ chain, target }: Pick<RunReport, 'chain' | 'target'>): string {
   return target === undefined ? chain : `${chain} (${target})`;
 }
@@ -157,7 +162,7 @@ export function describeProblem({ code, message, requestId }: Problem): string {
 /** One line that says how a run stands, and names its first failure in full. */
 export function headline(report: RunReport): string {
   const [first, ...others] = Object.entries(report.steps)
-    .filter(([, { status }]) => status === 'failed' || status === 'cancelled')
+    .filter(([, step]) => isFailure(step) || step.status === 'cancelled')
     .sort(([, a], [, b]) => Number(a.optional ?? 0) - Number(b.optional ?? 0) || Number(!a.error) - Number(!b.error));
   const state = `${runName(report)} ${isOpen(report) ? 'is ' : ''}${report.status}`;
   const parts = [report.reason ? `${state}: ${report.reason.replace(/\.$/, '')}.` : `${state}: ${tally(report)}.`];

@@ -5,6 +5,7 @@ import { formatDuration, formatTime } from '../text/duration.js';
 import { counted, cut, plain, someOf } from '../text/text.js';
 import {
   describeProblem,
+  isFailure,
   isOpen,
   type RunReport,
   type StepReport,
@@ -53,7 +54,7 @@ export function stepNote(step: StepReport): string {
   const notes = [
     step.unconfirmed && UNCONFIRMED,
     step.preview?.reason ?? (step.reasonCode === 'dryRun' ? step.resolvedTo : undefined) ?? step.reason,
-    step.status === 'failed' && step.error?.code,
+    isFailure(step) && step.error?.code,
     step.status === 'failed' && step.optional && 'optional',
     step.carriedFrom && `carried over from ${step.carriedFrom.workflowId}`,
     !step.carriedFrom && step.attempts > 1 && counted(step.attempts, 'attempt'),
@@ -97,8 +98,8 @@ export function failureTexts({ steps }: RunReport): string[] {
 /** The first step of an open run that is waiting for an operator to retry or skip it. */
 export function stepToRepair(report: RunReport): string | undefined {
   // Unless the run holds, a cancelled step may be one that the run itself is winding down.
-  const repairable = ({ status, optional }: StepReport): boolean =>
-    !optional && (status === 'failed' || (status === 'cancelled' && report.status === 'holding'));
+  const repairable = ({ status, optional, error }: StepReport): boolean =>
+    !optional && (isFailure({ status, error }) || (status === 'cancelled' && report.status === 'holding'));
   return isOpen(report) ? Object.entries(report.steps).find(([, step]) => repairable(step))?.[0] : undefined;
 }
 
@@ -119,6 +120,6 @@ export function forecastLines({ forecast, forecastNote }: RunReport): string[] {
 }
 
 function failureText({ status, error, reason, startedAt }: StepReport): string | undefined {
-  if (status === 'failed') return error && describeProblem(error);
+  if (isFailure({ status, error })) return error && describeProblem(error);
   return status === 'cancelled' && startedAt ? reason : undefined;
 }

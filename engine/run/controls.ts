@@ -101,6 +101,7 @@ function skipStep(run: RunState, name: string): ControlDecision {
       apply(now) {
         Object.assign(step, { changedAt: now, acceptsFailure: blockedBy !== undefined });
         run.anyAccepted ||= step.acceptsFailure;
+        if (step.gateFailure && step.report.status === 'failed') run.toAccept.push(name);
         markSkipped(run, name, 'operatorSkipped');
       },
     }

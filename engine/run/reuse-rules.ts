@@ -2,7 +2,6 @@
 
 import type { JobsAbove, LeftOutStep, ReuseRules } from '../job/reuse/rules.js';
 import { laterEnd } from '../job/reuse/rules.js';
-import type { Item } from '../plan/item.js';
 import type { Trigger } from '../report/trigger.js';
 import type { RunPlan } from './run-plan.js';
 import type { RunState } from './run-state.js';
@@ -10,6 +9,7 @@ import { stepOf } from './run-state.js';
 
 // Each costs a call to Fabric.
 const MAX_TO_LIST = 20;
+const MAX_TABLES = 200;
 const NONE: JobsAbove = { toList: [] };
 
 export function rulesAtStart(
@@ -21,13 +21,14 @@ export function rulesAtStart(
   const off = plan.force || plan.full ? 'forced' : stepOf(run, name).failedBefore ? 'failedBefore' : undefined;
   if (off) return { ...rules, off };
   const freshForMs = plan.trigger === 'watch' ? undefined : rules.freshForMs;
-  const covered = new Set(rules.sources?.map(({ ref }) => ref?.itemId));
-  const isUnlisted = (item?: Item): boolean => !item || (item.kind === 'lakehouse' && !covered.has(item.itemId));
+  const covered = new Set(rules.sources?.flatMap(({ ref, key }) => [ref?.itemId, key]));
+  const isUnlisted = ({ item, table }: Pick<LeftOutStep, 'item' | 'table'>): boolean =>
+    !item || (item.kind === 'lakehouse' && !covered.has(table?.key ?? item.itemId));
   const unlisted = [
     ...(run.graph.get(name) ?? [])
-      .filter((above) => isUnlisted(stepOf(run, above).fabricItem))
+      .filter((above) => isUnlisted(stepOf(run, above).output ?? {}))
       .map((above) => ownJob(run, above)),
-    ...(stepOf(run, name).leftOutAbove ?? []).filter(({ item }) => isUnlisted(item)).map(lastJob),
+    ...(stepOf(run, name).leftOutAbove ?? []).filter(isUnlisted).map(lastJob),
   ];
   return {
     ...rules,
@@ -55,13 +56,12 @@ function leftOutJobs(steps: LeftOutStep[] = []): JobsAbove {
 }
 
 function ownJob(run: RunState, name: string): JobsAbove {
-  const { startsNoJob = false, jobEndedAt, fabricItem } = stepOf(run, name);
-  if (jobEndedAt && !startsNoJob) return { latest: { step: name, endedAt: jobEndedAt }, toList: [] };
-  return lastJob({ name, item: fabricItem, startsNoJob });
+  const { jobEndedAt, output } = stepOf(run, name);
+  return jobEndedAt ? { latest: { step: name, endedAt: jobEndedAt }, toList: [] } : lastJob({ name, ...output });
 }
 
-function lastJob({ name, item, startsNoJob }: Pick<LeftOutStep, 'name' | 'item' | 'startsNoJob'>): JobsAbove {
-  if (startsNoJob) return NONE;
+function lastJob({ name, item, table }: Pick<LeftOutStep, 'name' | 'item' | 'table'>): JobsAbove {
+  if (table) return { toList: [], tables: [{ ...table, step: name }] };
   return item ? { toList: [{ step: name, item }] } : { latest: { step: name }, toList: [] };
 }
 
@@ -69,5 +69,8 @@ function merged(one: JobsAbove, other: JobsAbove): JobsAbove {
   const latest = laterEnd(one.latest, other.latest);
   const more = other.toList.filter(({ item }) => !one.toList.some((known) => known.item.itemId === item.itemId));
   const toList = more.length > 0 ? [...one.toList, ...more] : one.toList;
-  return toList.length > MAX_TO_LIST ? { latest: { step: more[0]?.step ?? '' }, toList: [] } : { latest, toList };
+  const moreTables = other.tables?.filter(({ key }) => !one.tables?.some((known) => known.key === key)) ?? [];
+  const tables = moreTables.length > 0 ? [...(one.tables ?? []), ...moreTables] : one.tables;
+  if (toList.length <= MAX_TO_LIST && (tables?.length ?? 0) <= MAX_TABLES) return { latest, toList, tables };
+  return { latest: { step: (more[0] ?? moreTables[0])?.step ?? '' }, toList: [] };
 }

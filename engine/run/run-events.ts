@@ -1,5 +1,6 @@
 // What happens to a run's steps, written into its state.
 
+import { union } from '../plan/view-sets.js';
 import type { ReasonCode } from '../report/reasons.js';
 import { reported } from '../report/reasons.js';
 import type { StepReport } from '../report/report.js';
@@ -37,7 +38,7 @@ export function markProgress(run: RunState, name: string, progress: StepProgress
 export function markEnded(
   run: RunState,
   name: string,
-  { refreshed, notBefore, why, itemEndedAt, ...outcome }: StepOutcome,
+  { refreshed, notBefore, why, itemEndedAt, gateFailure, ...outcome }: StepOutcome,
   now: number,
 ): void {
   const step = stepOf(run, name);
@@ -45,7 +46,7 @@ export function markEnded(
   const reason = outcome.status === 'cancelled' ? [cancel.reason, outcome.reason].filter(Boolean).join(' ') : '';
   // A job of this try can only have started once the last try's had ended.
   const unconfirmed = outcome.unconfirmed || (step.report.unconfirmed && !outcome.jobId) || undefined;
-  Object.assign(step, { active: false, changedAt: now, refreshed, notBefore });
+  Object.assign(step, { active: false, changedAt: now, refreshed, notBefore, gateFailure });
   markJobEnd(step, outcome.refreshedAt, itemEndedAt);
   // Runs of the first release, which have no `item`, went on at once.
   const holdsBack = unconfirmed && step.item && outcome.status !== 'succeeded' && hasPendingBelow(run, name);
@@ -60,8 +61,19 @@ export function markEnded(
     unconfirmed,
   };
   step.report = withinBudget(ended, run.steps.size);
+  if (outcome.status === 'succeeded') markRefreshed(run, step);
   indexEnd(run, name);
   revokeAcceptance(run, name);
+}
+
+function markRefreshed(run: RunState, { output, report }: RunStep): void {
+  if (!output?.item || output.table) return;
+  const own = { views: output.views, since: Date.parse(report.startedAt ?? '') };
+  const known = run.refreshed.get(output.item.itemId) ?? own;
+  run.refreshed.set(output.item.itemId, {
+    views: union([known.views, own.views]),
+    since: Math.min(known.since, own.since),
+  });
 }
 
 /** Where several steps of the run have one item, its last job may be another's, and says nothing of this step's views. */

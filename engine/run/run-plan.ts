@@ -1,5 +1,5 @@
 import type { Timing } from '../call/call-result.js';
-import type { Chain } from '../plan/chain.js';
+import type { Chain, LakehouseStep } from '../plan/chain.js';
 import type { AlertRoutes } from '../report/alert.js';
 import type { RunReport } from '../report/report.js';
 import type { RunLabel } from '../report/run-label.js';
@@ -20,6 +20,12 @@ export interface RunPlan {
   queued?: boolean;
   /** The worker limits Spark jobs, so they wait for permits. */
   limitsSparkJobs?: boolean;
+  /** By capacity id, or under an empty one for all others. */
+  sparkLimits?: Record<string, number>;
+  /** Every step with a gate in this chain and the worker's others, for the same target. */
+  gatedSteps?: LakehouseStep[];
+  /** A maintenance window is open, and no person started this run. */
+  inWindow?: boolean;
   timing: Timing;
   /** It is part of children's ids, and the SDK's replayer tells a workflow a made-up one. */
   taskQueue: string;

@@ -1,12 +1,12 @@
 // The state of a run. Whether a step is blocked or ready is derived from it.
 
+import type { Read } from '../job/resolved-step.js';
 import type { JobsAbove, LeftOutStep } from '../job/reuse/rules.js';
 import type { Chain } from '../plan/chain.js';
 import { ancestors, type Graph, graphOf, inOrder, reversed } from '../plan/graph.js';
-import type { Item } from '../plan/item.js';
 import type { Reason } from '../report/reasons.js';
 import type { StepReport } from '../report/report.js';
-import type { Refreshed } from '../step/step-state.js';
+import type { GateFailure, Refreshed } from '../step/step-state.js';
 
 export interface RunStep {
   report: StepReport;
@@ -27,8 +27,11 @@ export interface RunStep {
   startsNoJob?: boolean;
   /** It is being retried, or failed in the run that this one repeats, so it reuses nothing. */
   failedBefore?: boolean;
+  /** What it writes or waits for, and so what the steps below it read. */
+  output?: Pick<LeftOutStep, 'item' | 'views' | 'table'>;
+  /** What an operator's skip accepts. */
+  gateFailure?: GateFailure;
   /** These are for deciding on a reuse below it. `jobEndedAt` is set if it succeeded in this run. */
-  fabricItem?: Item;
   sharesItem?: boolean;
   jobEndedAt?: string;
   jobsAbove?: JobsAbove;
@@ -55,6 +58,10 @@ export interface RunState extends Pick<Chain, 'concurrency' | 'onFailure'> {
   closed: boolean;
   /** An operator has accepted a failure at some time. */
   anyAccepted?: boolean;
+  /** By item id, what the run has refreshed so far. */
+  refreshed: Map<string, NonNullable<Read['refreshed']>>;
+  /** Steps that were skipped after their gate failed. Nothing starts until the record has the acceptance. */
+  toAccept: string[];
   index?: StepIndex;
 }
 
@@ -92,7 +99,7 @@ export interface ReadyStep {
 export function newRun(startedAt: number): RunState {
   const flags = { paused: false, cancelled: false, closed: false };
   const noSteps = { graph: new Map(), downstream: new Map(), order: [], steps: new Map() };
-  return { concurrency: 1, onFailure: 'continue', ...noSteps, startedAt, ...flags };
+  return { concurrency: 1, onFailure: 'continue', ...noSteps, startedAt, ...flags, refreshed: new Map(), toAccept: [] };
 }
 
 export function addSteps(run: RunState, chain: Chain): void {
@@ -127,7 +134,7 @@ export function stepsBelow(run: RunState, name: string): Set<string> {
 }
 
 export function isUnsuccessful({ report }: RunStep): boolean {
-  return report.status === 'failed' || report.status === 'cancelled';
+  return report.status === 'failed' || report.status === 'cancelled' || report.status === 'blocked';
 }
 
 export function blocksDependents(step: RunStep): boolean {

@@ -59,11 +59,15 @@ function refreshAfterAll({ step, ...state }: StepState): StepState {
   return { ...state, step: { ...step, reuse }, refreshed: undefined, sync: undefined, gate: undefined };
 }
 
-export function failedGate(state: StepState, { verdict, message = '', refreshes }: QualityJudgement): StepOutcome {
+export function failedGate(
+  state: StepState,
+  { verdict, message = '', refreshes, breachedAt }: QualityJudgement,
+): StepOutcome {
   if (verdict !== 'breached')
     return { ...failedStep(state, { code: 'QualityUnreadable', message }), quality: refreshes };
-  const advice = 'Fix the data, or loosen the quality gate.';
-  const outcome = failedStep(state, { code: 'QualityBreached', message: `${message} ${advice}` });
+  const advice = breachedAt ? '' : ' Fix the data, or loosen the quality gate.';
+  const outcome = failedStep(state, { code: 'QualityBreached', message: message + advice });
   // Only new data fixes a breach, so a retry must refresh again.
-  return { ...outcome, quality: refreshes, refreshed: undefined };
+  const gateFailure = outcome.gateFailure && { ...outcome.gateFailure, breachedAt };
+  return { ...outcome, quality: refreshes, refreshed: undefined, gateFailure };
 }

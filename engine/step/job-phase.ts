@@ -8,13 +8,29 @@ import type { JobOutcome, JobSnapshot } from '../job/job-state.js';
 import { scopeKey } from '../job/resolved-step.js';
 import { describeItem } from '../plan/item.js';
 import type { Reason } from '../report/reasons.js';
+import { afterHeldBack } from './holds-phase.js';
 import type { StepOutcome, StepState, StepTransition } from './step-state.js';
 import { waitedTooLong } from './step-state.js';
+
+// Long enough for the step that it gave way to to take the item.
+const GIVE_WAY_MS = 5000;
 
 export function afterOwnJob(state: StepState, outcome: JobOutcome, at: Moment): StepTransition {
   const { item, policy } = state.step;
   const afterLine = state.waitDeadline + (outcome.queuedMs ?? 0);
-  const next = { ...state, notBefore: outcome.notBefore, warnings: outcome.warnings, waitDeadline: afterLine };
+  const next = {
+    ...state,
+    notBefore: outcome.notBefore,
+    warnings: outcome.warnings,
+    waitDeadline: afterLine,
+    locked: outcome.locked,
+  };
+  if (outcome.heldBack) return afterHeldBack(next, outcome.heldBack);
+  if (outcome.gaveWay)
+    return {
+      state: { ...next, waitDeadline: afterLine + GIVE_WAY_MS },
+      wait: { ms: GIVE_WAY_MS, reason: { code: 'maintenance' } },
+    };
   if (outcome.reused && outcome.job)
     return {
       state: {
@@ -74,7 +90,11 @@ export function afterOthersJob(state: StepState, outcome: JobOutcome, at: Moment
   const attempts = state.attempts + 1;
   const waitDeadline = state.waitDeadline + at.now - (outcome.startedAt ?? at.now);
   const facts = { attempts, jobId: outcome.job?.id, adopted: outcome.adopted, shared: true };
-  return afterLastJob({ ...state, attempts, waitDeadline }, outcome, facts);
+  return afterLastJob(
+    { ...state, attempts, waitDeadline, readsUnchecked: Boolean(state.step.reads?.length) },
+    outcome,
+    facts,
+  );
 }
 
 function afterLastJob(state: StepState, outcome: JobOutcome, jobFacts: Omit<StepOutcome, 'status'>): StepTransition {

@@ -4,7 +4,7 @@ import { waitTimeoutProblem } from '../call/advice.js';
 import type { Timing } from '../call/call-result.js';
 import type { RetryState } from '../call/retrying.js';
 import type { Job } from '../job/job.js';
-import type { ResolvedStep } from '../job/resolved-step.js';
+import type { HeldBack, ResolvedStep } from '../job/resolved-step.js';
 import type { ViewRefresh } from '../plan/quality.js';
 import type { TableCursor } from '../plan/table-version.js';
 import type { Reason } from '../report/reasons.js';
@@ -20,6 +20,12 @@ export interface Refreshed extends Pick<StepReport, 'adopted' | 'shared' | 'reus
   itemEndedAt?: string;
 }
 
+/** A completed job that did not pass its gates. */
+export interface GateFailure {
+  jobId: string;
+  breachedAt?: string;
+}
+
 export interface StepState {
   step: ResolvedStep;
   timing: Timing;
@@ -33,7 +39,16 @@ export interface StepState {
   attempts: number;
   /** Jobs in a row that Fabric dropped, or that failed for another step. */
   misses: number;
+  /** It is being retried or rerun, and has yet to see whether a breach calls for a full refresh. */
+  mayNeedFull?: boolean;
+  /** The ids of jobs above whose gates it has tried to judge, and those that it still has to. */
+  judgedAbove?: string[];
+  toJudge?: HeldBack['unjudged'];
   refreshed?: Refreshed;
+  /** It took another step's job, which was not checked against what this one reads. */
+  readsUnchecked?: boolean;
+  /** It has the lock on its job's views. */
+  locked?: boolean;
   /** From its latest job. */
   warnings?: string[];
   /** For the calls that the step makes itself, once its job has completed. */
@@ -64,8 +79,9 @@ export interface StepOutcome
     | 'unconfirmed'
     | 'warnings'
   > {
-  status: 'succeeded' | 'failed' | 'cancelled';
-  /** The reason of a success. */
+  status: 'succeeded' | 'failed' | 'cancelled' | 'blocked';
+  gateFailure?: GateFailure;
+  /** The reason of a success, or of being blocked. */
   why?: Reason;
   /** For a reused step: when its item's last job ended, whoever started it. */
   itemEndedAt?: string;
@@ -82,11 +98,12 @@ export function newStep(
   { timing, taskQueue }: { timing: Timing; taskQueue: string },
   readyAt: number,
   now: number,
-  { refreshed, notBefore = 0 }: Pick<StepOutcome, 'refreshed' | 'notBefore'>,
+  { refreshed, notBefore = 0, failedBefore }: Pick<StepOutcome, 'refreshed' | 'notBefore'> & { failedBefore?: boolean },
 ): StepState {
   const waitDeadline = now + step.policy.waitTimeoutMs;
   const jobOwnerId = jobWorkflowId(taskQueue, step.item.itemId);
-  return { step, timing, jobOwnerId, readyAt, waitDeadline, notBefore, attempts: 0, misses: 0, refreshed };
+  const mayNeedFull = failedBefore && !refreshed && step.gates?.some(({ holds }) => holds);
+  return { step, timing, jobOwnerId, readyAt, waitDeadline, notBefore, attempts: 0, misses: 0, refreshed, mayNeedFull };
 }
 
 export function waitedTooLong(state: StepState, reason: Reason | undefined, last?: Problem): StepOutcome {
@@ -95,7 +112,13 @@ export function waitedTooLong(state: StepState, reason: Reason | undefined, last
 }
 
 export function failedStep(state: StepState, error: Problem): StepOutcome {
-  return { ...factsOf(state), status: 'failed', error };
+  const job = state.step.gates?.some(({ holds }) => holds) ? state.refreshed?.job : undefined;
+  return { ...factsOf(state), status: 'failed', error, gateFailure: job && { jobId: job.id } };
+}
+
+export function blockedStep(state: StepState, { message }: HeldBack): StepOutcome {
+  const why = { code: 'heldBack', detail: message } as const;
+  return { ...factsOf(state), status: 'blocked', why, error: { code: 'HeldBack', message } };
 }
 
 export function cancelledStep(state: StepState): StepOutcome {

@@ -6,6 +6,8 @@ export interface ViewEvidence {
   refresh: ViewRefresh;
   /** The refreshes that made what the view now holds. After `NoRefresh` they are older than the job. */
   sources: ViewRefresh[];
+  /** Its rows from the request's `since` on. */
+  recent?: ViewRefresh[];
   /** The view has a row without a usable time, which could be newer than its sources. */
   undated?: true;
 }
@@ -22,4 +24,6 @@ export interface QualityEvidence {
   /** Views that the job should have written a row for, and that show none. */
   awaited: string[];
   keys: KeyEvidence[];
+  /** All that the endpoint has, as `schema.name`. */
+  tables?: string[];
 }

@@ -18,8 +18,14 @@ export interface EvidenceRequest {
   job: { startedAt: string; endedAt: string };
   /** The views that the job was asked to refresh, as `schema.view`. Default: all of the lakehouse's. */
   views?: readonly string[];
-  unique?: Readonly<Record<string, readonly string[]>>;
+  unique?: Keys | readonly Keys[];
+  /** Also give each view's rows from this time on. */
+  since?: string;
+  /** The job did not complete, so each view is taken as it stands, and none is waited for. */
+  incomplete?: boolean;
 }
+
+type Keys = Readonly<Record<string, readonly string[]>>;
 
 export interface LatestRefresh extends ViewRefresh {
   /** If the latest refresh processed no rows, the last one that did. */
@@ -34,20 +40,29 @@ export async function readEvidence(session: SqlSession, request: EvidenceRequest
   if (!job)
     throw new SqlError('Without the start and end of the job, its metrics cannot be found.', { permanent: true });
   const tables = await listTables(session);
-  const histories = await readHistory(session, { lakehouse: request.lakehouse, tables, since: job.startedAt });
+  const since = [request.since ?? job.startedAt, job.startedAt].sort()[0] ?? job.startedAt;
+  const histories = await readHistory(session, { lakehouse: request.lakehouse, tables, since });
 
-  const views = [...histories].flatMap(([view, history]) => evidenceOf(view, history, job) ?? []);
+  const existing = tables.map(viewName);
+  const views = [...histories].flatMap(([view, history]) => {
+    const found = request.incomplete
+      ? existing.includes(view) && asItStands(view, history)
+      : evidenceOf(view, history, job);
+    return found ? [{ ...found, recent: history.refreshes.filter(({ refreshedAt }) => refreshedAt >= since) }] : [];
+  });
   const written = new Set(views.map(({ view }) => view));
-  const awaited = expectedViews(request.views, histories, tables).filter((view) => !written.has(view));
+  const expected = request.incomplete ? [] : expectedViews(request.views, histories, tables);
+  const awaited = expected.filter((view) => !written.has(view));
 
   const keys: KeyEvidence[] = [];
   // A key check scans its view, which is wasted, and may see old data, while the endpoint is behind.
-  if (views.length > 0 && awaited.length === 0) {
-    for (const [view, columns] of Object.entries(request.unique ?? {})) {
+  if ((views.length > 0 || request.incomplete) && awaited.length === 0) {
+    const wanted = [request.unique ?? []].flat().flatMap((some) => Object.entries(some));
+    for (const [view, columns] of new Map(wanted.map((key) => [JSON.stringify(key), key])).values()) {
       keys.push(await checkKey(session, tables, { view, columns: [...columns] }));
     }
   }
-  return { job, views, awaited, keys };
+  return { job, views, awaited, keys, tables: existing };
 }
 
 /** Each view's latest refresh, by name. Views that were dropped keep their rows, and are listed too. */
@@ -91,6 +106,11 @@ function evidenceOf(view: string, { refreshes, undated }: ViewHistory, job: Job)
   if (processed.length > 0) return { view, refresh, sources: later ? [...processed, later] : processed };
   const sources = [earlier, later].filter((source) => source !== undefined);
   return { view, refresh, sources, ...(undated && { undated }) };
+}
+
+function asItStands(view: string, { refreshes }: ViewHistory): ViewEvidence | undefined {
+  const refresh = refreshes.at(-1);
+  return refresh && { view, refresh, sources: [refreshes.findLast(processedRows) ?? refresh] };
 }
 
 function worstFirst(a: ViewRefresh, b: ViewRefresh): number {

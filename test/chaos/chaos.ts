@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { ChainClient } from '../../client/index.js';
-import { setAllPaused } from '../../client/pause-all.js';
+import { setAllPaused } from '../../client/replay/pause-all.js';
 import { watchStatus } from '../../client/watches.js';
 import { startEmulator } from '../../emulator/index.js';
 import {

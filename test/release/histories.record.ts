@@ -1,7 +1,7 @@
 // `npm run record` plays each scenario that has no file in histories/ yet, and stores every history that it made.
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setAllPaused } from '../../client/pause-all.js';
+import { setAllPaused } from '../../client/replay/pause-all.js';
 import { chainQueueId, jobWorkflowId } from '../../engine/wire-names.js';
 import { dated } from '../support/dated.js';
 import { receiver } from '../support/receiver.js';

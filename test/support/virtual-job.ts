@@ -47,7 +47,7 @@ export function playJob(
   const step = {
     item: { kind, workspaceId: 'w', itemId: 'i', name: 'lh' },
     scope: {},
-    line: holdsPermit ? {} : undefined,
+    request: holdsPermit ? { pool: {} } : undefined,
     policy: { ...POLICY, ...policy },
   };
   const answers = {

@@ -1,7 +1,7 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Alert, AlertEvent } from '../../engine/report/alert.js';
 import { destinationsFor, runAlert } from '../../engine/report/alert.js';
-import { type RunReport, unconfirmedSteps } from '../../engine/report/report.js';
+import { isFailure, type RunReport, unconfirmedSteps } from '../../engine/report/report.js';
 import type { RunLabel } from '../../engine/report/run-label.js';
 import { rerunCommand, runReference } from '../../engine/report/run-label.js';
 import type { Trigger } from '../../engine/report/trigger.js';
@@ -56,7 +56,7 @@ export class Alerts {
   }
 
   stepEnded(name: string): void {
-    if (stepOf(this.#run.state, name).report.status !== 'failed' || !this.#isWanted('stepFailed')) return;
+    if (!isFailure(stepOf(this.#run.state, name).report) || !this.#isWanted('stepFailed')) return;
     if (this.#untold.add(name).size === 1) void this.#tellOfSteps(this.#untold);
   }
 
@@ -103,7 +103,7 @@ export class Alerts {
     if (told()) return;
     this.#untold = new Set();
     const steps = [...names].map((name) => [name, stepOf(state, name).report] as const);
-    const failed = steps.filter(([, { status }]) => status === 'failed');
+    const failed = steps.filter(([, report]) => isFailure(report));
     if (failed.length === 0) return;
     this.#stepAlerts += 1;
     this.#send('stepFailed', { ...this.#run.report(), steps: Object.fromEntries(failed) });

@@ -9,14 +9,17 @@ import { scopeKey } from '../../engine/job/resolved-step.js';
 import { mayReuse } from '../../engine/plan/chain.js';
 import { InvalidChainError } from '../../engine/plan/invalid-chain.js';
 import { portalUrl } from '../../engine/plan/portal.js';
-import { addLines } from '../../engine/prepare/capacities.js';
+import { poolsOf } from '../../engine/prepare/capacities.js';
 import { stepsToCarry } from '../../engine/prepare/carry-over.js';
+import { addGates } from '../../engine/prepare/gates.js';
 import type { LookupRetries } from '../../engine/prepare/lookup-retries.js';
 import { afterFailedLookup } from '../../engine/prepare/lookup-retries.js';
 import type { Lookup } from '../../engine/prepare/resolve.js';
 import { type LookUp, resolveSteps } from '../../engine/prepare/resolve.js';
 import { resolvedTo } from '../../engine/prepare/resolved-to.js';
-import { addItems, addReuseRules, unknownOn } from '../../engine/prepare/reuse-rules.js';
+import { addReuseRules, unknownOn } from '../../engine/prepare/reuse-rules.js';
+import { addOutputs } from '../../engine/prepare/steps-above.js';
+import type { Request } from '../../engine/queue/line.js';
 import { describeReason, reported } from '../../engine/report/reasons.js';
 import { markCarried, markSkipped } from '../../engine/run/run-events.js';
 import type { InputKind, RunPlan } from '../../engine/run/run-plan.js';
@@ -27,11 +30,12 @@ import { activities, callOnce } from '../shared/calls.js';
 import { moment, wait } from '../shared/cancellation.js';
 import { READING, readPlan, refusal } from './read-input.js';
 import type { Run } from './run.js';
-import { Turn } from './turn.js';
+import { awaitEndOfWindow, Turn } from './turn.js';
 
 export interface Prepared {
   plan: RunPlan;
   steps: ReadonlyMap<string, ResolvedStep>;
+  pools: ReadonlyMap<string, Request['pool']>;
   turn: Turn;
 }
 
@@ -45,6 +49,7 @@ export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => 
   for (const name of run.state.order) if (!selected.has(name)) markSkipped(run.state, name, 'notSelected');
   run.updateLabel();
   if (!replay.isRunOf01(run)) applyEarlySignals();
+  if (plan.inWindow) await awaitEndOfWindow(run, plan);
   const turn = new Turn(run, plan);
 
   const { steps } = await resolveSteps(plan.chain, selected.keys(), plan.full, lookUpFor(run, plan)).catch(
@@ -60,14 +65,18 @@ export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => 
     if (table) table.runAt = Date.parse(run.facts?.label.at ?? '');
     else if (!replay.isRunOf01(run)) step.item = { id: item.itemId, scopeKey: scopeKey(item, scope) };
   }
-  if (mayReuse(plan.chain)) {
-    const lookUp = unknownOn((error) => error instanceof ApplicationFailure, lookUpFor(run, plan));
-    await addReuseRules(plan.chain, steps.values(), lookUp);
-    await addItems(run.state, plan.chain, steps, lookUp);
-  }
-  if (plan.limitsSparkJobs && !plan.dryRun) await addLines(plan, [...steps.values()], lookUpFor(run, plan));
+  const onlyForReuse = replay.looksUpOnlyForReuse();
+  // What cannot be found is unknown. An outage must not pass for that, or the run would not know what it reads.
+  const isUnknown = (error: Error): boolean =>
+    error instanceof ApplicationFailure && (onlyForReuse || error.type === FailureType.InvalidChain);
+  const lookUp = unknownOn(isUnknown, lookUpFor(run, plan));
+  await addReuseRules(plan.chain, steps.values(), lookUp);
+  if (!onlyForReuse || mayReuse(plan.chain)) await addOutputs(run.state, plan.chain, steps, lookUp, onlyForReuse);
+  await addGates(plan.chain, steps.values(), plan.gatedSteps ?? [], lookUp);
+  const pools =
+    plan.limitsSparkJobs && !plan.dryRun ? await poolsOf(plan, [...steps.values()], lookUpFor(run, plan)) : new Map();
   if (plan.rerunFrom !== undefined) await carryOver(run, plan.rerunFrom, [...steps.keys()]);
-  return { plan, steps, turn };
+  return { plan, steps, pools, turn };
 }
 
 function lookUpFor(run: Run, plan: RunPlan): LookUp {

@@ -3,8 +3,10 @@ import type { ReasonCode } from '../../engine/report/reasons.js';
 import { reported } from '../../engine/report/reasons.js';
 import { estimates, workBehind } from '../../engine/run/forecast.js';
 import { markReadyFrom, spreadCancel } from '../../engine/run/run-events.js';
+import { stepOf } from '../../engine/run/run-state.js';
 import { hasFailure, hasWorkLeft, stepsToStart } from '../../engine/run/scheduling.js';
 import { durationMs } from '../../engine/text/duration.js';
+import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { wait } from '../shared/cancellation.js';
 import type { Prepared } from './preparation.js';
 import type { Run } from './run.js';
@@ -24,6 +26,7 @@ export async function runSteps(run: Run, prepared: Prepared, turn: Turn): Promis
   run.stepsMayStart = true;
 
   for (let holdUntil: number | undefined; ; ) {
+    while (state.toAccept.length > 0) await acceptSkipped(run, prepared);
     const waitsFor = obstacle();
     const changed = (): boolean => run.changed || run.cancelled() !== state.cancelled || obstacle() !== waitsFor;
     run.changed = false;
@@ -48,4 +51,19 @@ export async function runSteps(run: Run, prepared: Prepared, turn: Turn): Promis
     if (begins) run.alerts.send('holding');
     await wait(holdUntil - Date.now(), 'holding for an operator: see the User Metadata tab', changed);
   }
+}
+
+/** Skipping a step whose gate failed accepts its data, for every chain. */
+async function acceptSkipped({ state }: Run, { steps }: Prepared): Promise<void> {
+  const [name = ''] = state.toAccept;
+  const [step, { gateFailure }] = [steps.get(name), stepOf(state, name)];
+  const accepting =
+    step &&
+    activities(`Accept the data of ${name}`, ASKING_TEMPORAL).mlvchainAccept(step.item.itemId, {
+      views: step.views,
+      seen: gateFailure,
+    });
+  // A reset fails the activities that were running.
+  const [{ status }] = await Promise.allSettled([accepting]);
+  if (status === 'fulfilled') state.toAccept.shift();
 }

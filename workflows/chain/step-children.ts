@@ -1,14 +1,18 @@
 // A run's side of its steps' workflows: their start, their signals and their end.
 
 import { ChildWorkflowFailure, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { ResolvedStep } from '../../engine/job/resolved-step.js';
+import { runName } from '../../engine/report/report.js';
 import { rulesAtStart } from '../../engine/run/reuse-rules.js';
 import { markEnded, markProgress, markStarted } from '../../engine/run/run-events.js';
 import type { ReadyStep } from '../../engine/run/run-state.js';
 import { stepOf } from '../../engine/run/run-state.js';
+import { goesOnInPool, locksOf, readsOf } from '../../engine/run/step-request.js';
 import { addTimeWaited } from '../../engine/run/time-waited.js';
 import type { StepOutcome } from '../../engine/step/step-state.js';
 import { afterOwnershipCheck, newStep } from '../../engine/step/step-state.js';
-import { InternalFailureType, Memo, stepWorkflowId, WorkflowType } from '../../engine/wire-names.js';
+import { cut } from '../../engine/text/text.js';
+import { InternalFailureType, jobQueueId, stepWorkflowId, WorkflowType } from '../../engine/wire-names.js';
 import * as replay from '../replay/index.js';
 import { failureDetail, tryChild } from '../shared/children.js';
 import type { StepSignal } from '../shared/messages.js';
@@ -45,19 +49,14 @@ export function stepStarter(run: Run, prepared: Prepared): (step: ReadyStep) => 
   };
 }
 
-async function runChild(run: Run, { plan, steps }: Prepared, { name, readyAt }: ReadyStep): Promise<StepOutcome> {
+async function runChild(run: Run, prepared: Prepared, { name, readyAt }: ReadyStep): Promise<StepOutcome> {
+  const { plan, steps } = prepared;
   const { workflowId, runId } = workflowInfo();
   const own = stepOf(run.state, name);
   const step = steps.get(name);
   if (!step) throw new Error(`Step "${name}" was not resolved`);
   const input: StepInput = {
-    state: newStep(
-      { ...step, reuse: step.reuse && rulesAtStart(run.state, name, step.reuse, { ...plan, trigger: run.trigger }) },
-      plan,
-      readyAt,
-      Date.now(),
-      own,
-    ),
+    state: newStep(asItStarts(run, prepared, step), plan, readyAt, Date.now(), own),
     reporting: {
       chain: { workflowId, runId },
       step: name,
@@ -67,14 +66,32 @@ async function runChild(run: Run, { plan, steps }: Prepared, { name, readyAt }: 
     },
   };
   const options = { summary: name, isLock: false, stopWhen: () => own.cancel !== undefined, ownership: run.ownership };
-  const memo = step.table && { [Memo.startsNoJob]: true };
   const start = (id: string) =>
-    tryChild<typeof fabricRefreshStep>(WorkflowType.step, input, { ...options, workflowId: id, memo });
+    tryChild<typeof fabricRefreshStep>(WorkflowType.step, input, { ...options, workflowId: id });
   // The plain id is taken while a step of a terminated run of the same id is still cancelling its job.
   const id = stepWorkflowId(workflowId, name);
   const child = (await start(id)) ?? (await start(`${id}/${runId.slice(-12)}`));
   if (!child) throw new Error(`Workflow ${id} is already running`);
   return child.result;
+}
+
+function asItStarts(run: Run, { plan, pools }: Prepared, resolved: ResolvedStep): ResolvedStep {
+  const { workflowId, firstExecutionRunId: runId, startTime } = workflowInfo();
+  const { name, reuse } = resolved;
+  const step = { ...resolved, runId, reads: readsOf(run.state, resolved) };
+  return {
+    ...step,
+    reuse: reuse && rulesAtStart(run.state, name, reuse, { ...plan, trigger: run.trigger }),
+    request: {
+      queue: { workflowId: jobQueueId(plan.taskQueue), forJobs: true },
+      name: cut(`${runName(run)}/${name}`, 100),
+      priority: plan.priority ?? 0,
+      pool: pools.get(name),
+      ...locksOf(step),
+      run: { id: workflowId, goesOn: goesOnInPool(run.state, name, pools) },
+      byPersonAt: run.trigger === 'manual' ? startTime.getTime() : undefined,
+    },
+  };
 }
 
 // Its job's workflow cancels the job, but this run will not hear how that went.

@@ -1,9 +1,9 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Standing } from '../../engine/queue/line.js';
-import { describeReason, reported } from '../../engine/report/reasons.js';
+import { describeReason, reasonInLine, reported } from '../../engine/report/reasons.js';
 import { skipPending } from '../../engine/run/run-events.js';
 import type { RunPlan } from '../../engine/run/run-plan.js';
-import { chainQueueId, turnWorkflowId, WorkflowType } from '../../engine/wire-names.js';
+import { chainQueueId, jobQueueId, turnWorkflowId, WorkflowType } from '../../engine/wire-names.js';
 import * as replay from '../replay/index.js';
 import { tryChild } from '../shared/children.js';
 import { awaitRelease } from '../shared/id-lock.js';
@@ -84,6 +84,21 @@ export class Turn {
     if (this.skipped) skipPending(run.state, 'overlapSkipped');
     run.changed = true;
   }
+}
+
+/** Before it takes its turn, so that it does not keep out a run of the chain that a person starts during the window. */
+export async function awaitEndOfWindow(run: Run, { taskQueue, priority = 0 }: RunPlan): Promise<void> {
+  const { permit } = run;
+  permit.state = {
+    queue: { workflowId: jobQueueId(taskQueue), forJobs: true },
+    name: workflowInfo().workflowId,
+    priority,
+  };
+  const show = (standing: Standing): void => run.show('waiting', reported(reasonInLine(standing)));
+  await permit.acquire({ until: run.cancelled, show, maxPauseMs: MAX_RECHECK_MS });
+  await permit.release();
+  permit.state = undefined;
+  run.show('running');
 }
 
 function awaitRecovery(run: Run): Promise<void> {

@@ -3,14 +3,15 @@ import { median } from '../../engine/call/pacing.js';
 import { afterWait } from '../../engine/call/retrying.js';
 import type { JobOutcome, JobState } from '../../engine/job/job-state.js';
 import { describeOutcome } from '../../engine/job/outcome.js';
-import { afterLine, capacityFullForMs, keepsPermit } from '../../engine/job/permits.js';
+import { afterLine, capacityFullForMs, gaveWay, keepsPermit } from '../../engine/job/permits.js';
 import { requestStop } from '../../engine/job/transitions/following.js';
 import { nextJobAction } from '../../engine/job/transitions/next-action.js';
 import { afterTakeOver } from '../../engine/job/transitions/starting.js';
 import type { PermitState } from '../../engine/queue/line.js';
+import { reasonInLine } from '../../engine/report/reasons.js';
 import type { StepProgress } from '../../engine/step/progress.js';
 import { InternalFailureType } from '../../engine/wire-names.js';
-import * as replay from '../replay/index.js';
+import * as replay from '../replay/moves.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { moment, wait, withCancelFlag } from '../shared/cancellation.js';
 import { cancelledOrStopped } from '../shared/children.js';
@@ -20,6 +21,7 @@ import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
 import { Permit } from '../shared/permit.js';
 import type { Reporting } from '../shared/progress.js';
 import { reportProgress, showDetails } from '../shared/progress.js';
+import { recordEnd } from './record-end.js';
 import { makeCall } from './stage-calls.js';
 
 const MAX_REMINDER_MS = 5 * 60_000;
@@ -28,8 +30,10 @@ interface JobInput {
   job: JobState;
   reporting: Reporting;
   waiters: string[];
-  version?: 2;
+  version?: number;
   permit?: PermitState;
+  /** When the latest of its waiters that a person started was started. */
+  personWaitsAt?: number;
 }
 
 export interface JobResult {
@@ -43,30 +47,40 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
     const { reporting, waiters } = input;
     const ownership = new Ownership({ hasOwner: true, everyMs: replay.isJobOf01(input) ? undefined : SLOW_CHECK_MS });
     const cancelled = cancelledOrStopped(cancelRequested, ownership);
-    let job = replay.upgradeJob(input.job);
+    const begun = replay.upgradeJobInput(input);
+    let { job } = begun;
     const permit = new Permit(
-      input.permit ?? (job.line && { ...job.line }),
+      begun.permit,
       () => ownership.unsure() || ownership.predecessor !== undefined,
       () => ownership.recovering() || ownership.predecessor !== undefined,
     );
-    const lock = acceptWaiters(waiters, (priority) => permit.raisePriority(priority));
+    let { personWaitsAt = 0 } = input;
+    const lock = acceptWaiters(waiters, ({ priority, byPersonAt }) => {
+      permit.raisePriority(Number(priority));
+      personWaitsAt = Math.max(personWaitsAt, Number(byPersonAt) || 0);
+    });
+    const mustGiveWay = (): boolean =>
+      !permit.held && personWaitsAt >= (permit.state?.standing?.windowSince ?? Number.NaN);
     let startAskedAt: number | undefined;
     setHandler(jobStateQuery, () => ({ job, startAskedAt, permit: permit.state }), INTERNAL);
+    replay.joinQueueWhenAsked(permit, () => ({ job, startAskedAt }));
     const interrupted = (): boolean => (cancelled() && !job.stop) || ownership.recovering();
     for (;;) {
       if (ownership.recovering()) await ownership.recovered();
       if (ownership.predecessor) job = await takeOver(ownership, permit);
       if (cancelled()) job = requestStop(job, 'cancel', Date.now());
       const action = nextJobAction(job, Date.now());
-      if (permit.state?.ticketId && !keepsPermit(job, action)) await permit.release(capacityFullForMs(job));
+      if (permit.state?.ticketId && (!keepsPermit(job, action) || replay.releasesAtEnd(permit, job, action)))
+        await permit.release(capacityFullForMs(job));
       if (action.do === 'finish') {
-        await lock.release(action.outcome);
-        return finish({ outcome: action.outcome, reporting }, input);
+        const outcome = replay.keepsNoRecord(input) ? action.outcome : await recordEnd(job, action.outcome, permit);
+        await lock.release(outcome);
+        return finish({ outcome, reporting }, input);
       }
       // The state holds the deadlines and any cancel request, so the next run loses neither.
       if (workflowInfo().continueAsNewSuggested) {
         if (permit.state) await permit.sent();
-        await continueAsNew<typeof fabricRefreshJob>({ ...input, job, permit: permit.state });
+        await continueAsNew<typeof fabricRefreshJob>({ ...input, job, permit: permit.state, personWaitsAt });
       }
 
       if (action.do === 'stop') job = requestStop(job, action.cause, Date.now());
@@ -74,7 +88,8 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
         reportProgress(reporting, job.item, job.waitingFor, progressOf(job));
         if (await wait(action.ms, action.why, interrupted)) job = afterWait(job);
       } else if (action.do === 'start' && permit.state && (!permit.held || permit.state.waitingSince)) {
-        job = await waitInLine(job, permit, reporting, interrupted);
+        job = await waitInLine(job, permit, reporting, () => interrupted() || mustGiveWay());
+        if (mustGiveWay()) job = gaveWay(job, Date.now() - (permit.state.waitingSince ?? Date.now()));
       } else {
         startAskedAt = action.do === 'start' ? Date.now() : undefined;
         job = await makeCall(action.do, job);
@@ -92,7 +107,7 @@ async function waitInLine(
 ): Promise<JobState> {
   await permit.acquire({
     until: () => interrupted() || workflowInfo().continueAsNewSuggested,
-    show: (standing) => reportProgress(reporting, job.item, { code: 'capacityWait', standing }, progressOf(job)),
+    show: (standing) => reportProgress(reporting, job.item, reasonInLine(standing), progressOf(job)),
     maxPauseMs: MAX_REMINDER_MS,
   });
   const { standing, waitingSince = Date.now() } = permit.state ?? {};
@@ -110,7 +125,7 @@ async function takeOver(ownership: Ownership, permit: Permit): Promise<JobState>
   if (!snapshot) return takeOver(ownership, permit);
   ownership.predecessor = undefined;
   permit.state = snapshot.permit;
-  return afterTakeOver(snapshot, moment());
+  return afterTakeOver({ ...snapshot, job: replay.upgradeJobInput(snapshot).job }, moment());
 }
 
 function finish(result: JobResult, input: JobInput): JobResult {

@@ -1,6 +1,7 @@
 import type { CallResult } from '../../engine/call/call-result.js';
 import type { JobList, JobQuery } from '../../engine/job/job.js';
 import type { JobState, Stage } from '../../engine/job/job-state.js';
+import { heldBack } from '../../engine/job/permits.js';
 import type { Evidence } from '../../engine/job/reuse/rules.js';
 import { afterCompare, afterDefine, afterLook } from '../../engine/job/transitions/before-start.js';
 import { afterCancel, afterExplain, afterPoll } from '../../engine/job/transitions/following.js';
@@ -30,7 +31,10 @@ export async function makeCall(stage: Stage, state: JobState): Promise<JobState>
       const after = state.evidence?.last?.job.id;
       return afterLook(
         state,
-        await list('See whether another job is running', after ? { after } : undefined),
+        await list(
+          'See whether another job is running',
+          after ? { after, unrelated: state.evidence?.unrelated } : undefined,
+        ),
         askedAt,
         moment(),
       );
@@ -40,10 +44,15 @@ export async function makeCall(stage: Stage, state: JobState): Promise<JobState>
       const timeouts = { scheduleToStartTimeout: pickUpMs, startToCloseTimeout: startMs };
       const { wanted, ...settings } = scope;
       const launch = { ...settings, definitionId, timeoutMs: state.policy.timeoutMs };
+      const reader = state.reads?.length ? { reads: state.reads, runId: state.runId } : undefined;
       const result = await callOnce('Start the job', timeouts, (a) =>
-        a.mlvchainStartJob(item, launch, pickUpMs + startMs),
+        a.mlvchainStartJob(item, launch, pickUpMs + startMs, reader),
       );
-      return afterStart(state, result, askedAt, moment());
+      if (result.kind !== 'ok') return afterStart(state, result, askedAt, moment());
+      const { value } = result;
+      return typeof value === 'string'
+        ? afterStart(state, { ...result, value }, askedAt, moment())
+        : heldBack(state, value);
     }
     case 'search':
       return afterSearch(
@@ -66,11 +75,11 @@ export async function makeCall(stage: Stage, state: JobState): Promise<JobState>
   }
 }
 
-function readEvidence({ item, scope, reuse, timing }: JobState): Promise<Evidence> {
+function readEvidence({ item, scope, reuse, views, reads, runId, timing }: JobState): Promise<Evidence> {
   return activities('Read the last job and the sources', {
     startToCloseTimeout: timing.callMs * 2,
     retry: { maximumAttempts: 1 },
   })
-    .mlvchainReadEvidence({ item, scope, reuse })
+    .mlvchainReadEvidence({ item, scope, reuse, views, reads, runId })
     .catch(() => ({ readings: {}, retryAfterMs: 0 }));
 }

@@ -1,11 +1,13 @@
 import { condition, getExternalWorkflowHandle, setHandler } from '@temporalio/workflow';
+import { grant } from '../../engine/queue/granting.js';
 import type { Line, QueueAddress, QueueMessage, Standing, Ticket } from '../../engine/queue/line.js';
-import { ask, grant, release } from '../../engine/queue/line.js';
-import { lineRows } from '../../engine/queue/line-view.js';
+import { receive, release, takeOver } from '../../engine/queue/line.js';
+import { lineRows, shownLines } from '../../engine/queue/line-view.js';
 import type { Told } from '../../engine/queue/notices.js';
 import { noticesDue } from '../../engine/queue/notices.js';
 import { shortened } from '../../engine/text/columns.js';
 import { fenced } from '../../engine/text/markdown.js';
+import * as replay from '../replay/index.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { wait } from '../shared/cancellation.js';
 import { fromQueueSignal, INTERNAL, lineQuery, toQueueSignal } from '../shared/messages.js';
@@ -18,16 +20,16 @@ export interface QueueInput {
   told?: Told;
   /** When the holders are next checked. */
   checkAt?: number;
-  /** The last queue of this id did not end by itself, so others may hold permits. */
+  /** It is the first of its id, or the last did not end by itself, so others may hold permits. */
   recover?: boolean;
+  /** The run id of that last one. */
+  recoverFrom?: string;
 }
 
 const WAITERS_CHECKED = 20;
-// For Temporal's list to show the latest workflows, and for the last queue's signals to arrive.
+// For the last queue's signals to arrive.
 const SETTLE_MS = 2000;
 const ROWS_SHOWN = 25;
-// One reply must not stop a whole capacity for hours.
-const MAX_FULL_MS = 10 * 60_000;
 
 /** A queue's line, and the messages that keep it and its members in step. */
 export class Permits {
@@ -35,30 +37,43 @@ export class Permits {
   readonly told: Told;
   /** Something happened that the queue has yet to act on. */
   changed = false;
+  /** Fabric's Retry-After, from the last check on an abandoned job. */
+  notBefore = 0;
   readonly #address: QueueAddress;
+  #recovering?: { from?: string };
   #inFlight = 0;
   #checking = false;
   #checkAgain = false;
 
-  constructor({ address, line, told = {} }: QueueInput) {
+  constructor({ address, line, told = {}, recover, recoverFrom }: QueueInput, unsure: () => boolean) {
     this.#address = address;
-    this.line = line;
+    this.line = replay.upgradeLine(line);
     this.told = told;
-    setHandler(toQueueSignal, (message) => this.#onMessage(message), INTERNAL);
-    setHandler(lineQuery, () => line, INTERNAL);
-    drawOnDemand((now) => fenced([lineRows(line, now, ROWS_SHOWN).map((row) => shortened(row, 90))]));
+    this.#recovering = recover ? { from: recoverFrom } : undefined;
+    setHandler(toQueueSignal, (message) => this.onMessage(message), INTERNAL);
+    setHandler(
+      lineQuery,
+      () => ({ ...this.line, recovering: this.#recovering ?? (unsure() ? {} : undefined) }),
+      INTERNAL,
+    );
+    drawOnDemand((now) =>
+      fenced(
+        shownLines(this.line, now).map((shown) => lineRows(shown, now, ROWS_SHOWN).map((row) => shortened(row, 140))),
+      ),
+    );
   }
 
   /** Grants what is free, tells waiters where they stand, and returns when more are to be told. */
   move(): number | undefined {
     const now = Date.now();
     this.changed = false;
-    for (const ticket of grant(this.line, now)) {
+    const { granted, waiters } = grant(this.line, now);
+    for (const ticket of granted) {
       delete this.told[ticket.id];
       this.#tell(ticket, { granted: true });
-      countGrant(this.#address, now - ticket.askedAt);
+      countGrant(this.#address, ticket, now - ticket.askedAt);
     }
-    const { due, nextAt } = noticesDue(this.line, this.told, now);
+    const { due, nextAt } = noticesDue(waiters, this.told, now);
     for (const { ticket, standing, key } of due) {
       this.told[ticket.id] = { key, at: now };
       this.#tell(ticket, { standing });
@@ -68,38 +83,49 @@ export class Permits {
   }
 
   /** Drops the tickets that their workflows no longer know. Time alone never frees a permit. */
-  async checkHolders(): Promise<void> {
+  async checkHolders(onlyAbandoned = false): Promise<void> {
+    if (onlyAbandoned && this.#checking) return;
     this.#checkAgain = this.#checking;
     if (this.#checking) return;
     this.#checking = true;
-    const { holders, waiting } = this.line;
+    const holders = this.line.holders.filter(({ abandonedAt }) => !onlyAbandoned || abandonedAt !== undefined);
+    const waiting = onlyAbandoned ? [] : this.line.waiting;
     const from = Math.floor(Math.random() * Math.max(waiting.length - WAITERS_CHECKED + 1, 1));
     const found = await activities('Check that the holders are still there', {
       ...ASKING_TEMPORAL,
       retry: { maximumAttempts: 3 },
     })
-      .mlvchainCheckQueue(this.#address, holders, waiting.slice(from, from + WAITERS_CHECKED))
+      .mlvchainCheckQueue(
+        this.#address,
+        holders.map(withoutLocks),
+        waiting.slice(from, from + WAITERS_CHECKED).map(withoutLocks),
+      )
       .catch(() => undefined);
     for (const ticketId of found?.gone ?? []) this.#release(ticketId);
     for (const ticket of this.line.holders)
       if (found?.notTold.includes(ticket.id)) this.#tell(ticket, { granted: true });
-    this.line.permits = found?.permits ?? this.line.permits;
+    for (const ticketId of found?.abandoned ?? []) receive(this.line, { abandon: ticketId }, Date.now());
+    for (const [id, permits] of Object.entries(replay.upgradeLimits(found)))
+      Object.assign(this.line.pools[id] ?? {}, { permits });
+    this.notBefore = Date.now() + (found?.retryAfterMs ?? 0);
     [this.changed, this.#checking] = [true, false];
     if (this.#checkAgain) await this.checkHolders();
   }
 
-  /** Asks every open workflow what it holds or waits for. Nothing is granted meanwhile. */
-  async recover(): Promise<void> {
-    await wait(SETTLE_MS, 'before it asks who holds its permits', () => false);
+  /** Takes over from the run of this queue that was terminated or reset. Nothing is granted meanwhile. */
+  async recover(resetFrom?: string): Promise<void> {
+    this.#recovering ??= {};
+    const { from } = this.#recovering;
+    if (!this.#address.forJobs || from || resetFrom)
+      await wait(SETTLE_MS, 'before it asks who holds its permits', () => false);
     const found = await activities('Ask who holds its permits', { ...ASKING_TEMPORAL, startToCloseTimeout: '10m' })
-      .mlvchainFindTickets(this.#address)
+      .mlvchainFindTickets(this.#address, { from, resetFrom })
       .catch(() => undefined);
-    if (!found) return this.recover();
-    for (const ticket of [...this.line.holders.splice(0), ...found.waiting]) ask(this.line, ticket);
-    for (const { id } of found.holders) release(this.line, id);
-    this.line.holders = found.holders;
+    if (!found) return this.recover(resetFrom);
+    takeOver(this.line, found);
+    this.#recovering = undefined;
     // A holder may have let go since it answered.
-    void this.checkHolders();
+    if (!this.#address.forJobs || found.holders.length + found.waiting.length > 0) void this.checkHolders();
   }
 
   /** A signal that is still on its way would be lost in a continue-as-new. */
@@ -125,18 +151,18 @@ export class Permits {
   }
 
   // The UI lets anyone send any signal, and one that threw here would wedge the queue.
-  #onMessage(message: QueueMessage | undefined): void {
-    if (typeof message !== 'object' || message === null) return;
-    if ('release' in message) {
-      const pauseMs = Math.min(Number(message.fullForMs) || 0, MAX_FULL_MS);
-      if (pauseMs > 0) this.line.fullUntil = Math.max(this.line.fullUntil, Date.now() + pauseMs);
-      this.#release(String(message.release));
-    } else if (isTicket(message.ask)) {
-      ask(this.line, message.ask);
-      if (this.line.holders.some(({ id }) => id === message.ask.id)) this.#tell(message.ask, { granted: true });
-      this.changed = true;
-    }
+  onMessage(message: QueueMessage | undefined): void {
+    if (typeof message !== 'object' || message === null || ('ask' in message && !isTicket(message.ask))) return;
+    receive(this.line, message, Date.now());
+    if ('release' in message) delete this.told[message.release];
+    if ('ask' in message && this.line.holders.some(({ id }) => id === message.ask.id))
+      this.#tell(message.ask, { granted: true });
+    this.changed = true;
   }
+}
+
+function withoutLocks({ reads, writes, ...ticket }: Ticket): Ticket {
+  return { ...ticket, writes: writes && {} };
 }
 
 function isTicket(ticket: Partial<Ticket> | undefined): ticket is Ticket {

@@ -1,43 +1,73 @@
-import { continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { nextChanceAt } from '../../engine/queue/granting.js';
+import type { ControlDecision } from '../../engine/run/controls.js';
+import { Control } from '../../engine/wire-names.js';
 import { wait, withCancelFlag } from '../shared/cancellation.js';
+import { registerControl } from '../shared/controls.js';
 import { Ownership } from '../shared/ownership.js';
 import type { QueueInput } from './permits.js';
 import { Permits } from './permits.js';
 
 const CHECK_EVERY_MS = 60_000;
+const MIN_ABANDONED_CHECK_MS = 2000;
 const IDLE_MS = 5000;
 // Far below Temporal's own suggestion, since each task looks at the whole line and a replay must stay short.
 const MAX_EVENTS = 2000;
 
-/** Internal. Hands out permits in turn, and takes them back from holders that are gone. A cancel is ignored. */
+/** Internal. Lets jobs, or a chain's runs, go in turn, and takes permits back from holders that are gone. A cancel is ignored. */
 export function fabricRefreshQueue(input: QueueInput): Promise<void> {
   return withCancelFlag(async () => {
-    const permits = new Permits(input);
-    const ownership = new Ownership({ hasOwner: false });
+    const { address } = input;
+    const permits = new Permits(input, () => ownership.unsure());
+    const ownership: Ownership = new Ownership({ hasOwner: false });
+    const { line, told } = permits;
+    if (address.forJobs) registerWindow(permits);
     if (input.recover) await permits.recover();
-    for (let checkAt = input.checkAt ?? Date.now() + CHECK_EVERY_MS, rechecks = 0; ; ) {
-      if (ownership.recovering()) await ownership.recovered().then(() => permits.recover());
+    let checkAt = input.checkAt ?? Date.now() + CHECK_EVERY_MS;
+    for (let rechecks = 0, abandonedCheckAt = 0; ; ) {
+      if (ownership.recovering()) await ownership.recovered().then(() => permits.recover(ownership.resetFrom));
+      const abandonedSince = Math.max(
+        ...line.holders.map(({ abandonedAt }) => abandonedAt ?? Number.NEGATIVE_INFINITY),
+      );
       if (Date.now() >= checkAt || rechecks !== ownership.rechecks) {
         [checkAt, rechecks] = [Date.now() + CHECK_EVERY_MS, ownership.rechecks];
         void permits.checkHolders();
+      } else if (abandonedSince > 0 && Date.now() >= Math.max(abandonedCheckAt, permits.notBefore)) {
+        abandonedCheckAt = Date.now() + Math.max((Date.now() - abandonedSince) / 4, MIN_ABANDONED_CHECK_MS);
+        void permits.checkHolders(true);
       }
       const nextNoticeAt = permits.move();
       const prompted = (): boolean => permits.changed || ownership.recovering() || rechecks !== ownership.rechecks;
-      const { line, told } = permits;
       if (workflowInfo().continueAsNewSuggested || workflowInfo().historyLength > MAX_EVENTS) {
         await permits.drain();
-        await continueAsNew<typeof fabricRefreshQueue>({ address: input.address, line, told, checkAt });
+        await continueAsNew<typeof fabricRefreshQueue>({ address, line, told, checkAt });
       }
-      if (line.holders.length + line.waiting.length === 0 && Date.now() >= line.fullUntil) {
-        if ((await wait(IDLE_MS, 'idle; about to close', prompted)) && !prompted()) return;
-      } else {
-        const wakeAt = Math.min(
-          checkAt,
-          nextNoticeAt ?? checkAt,
-          line.fullUntil > Date.now() ? line.fullUntil : checkAt,
-        );
+      const chanceAt = nextChanceAt(line, Date.now());
+      if (line.holders.length + line.waiting.length > 0 || (!address.forJobs && Number.isFinite(chanceAt))) {
+        const abandonedAt = abandonedSince > 0 ? Math.max(abandonedCheckAt, permits.notBefore) : checkAt;
+        const wakeAt = Math.min(checkAt, nextNoticeAt ?? checkAt, chanceAt, abandonedAt);
         await wait(wakeAt - Date.now(), 'until the next check on the line', prompted);
-      }
+      } else if (address.forJobs) {
+        // The next request brings the worker's limit, which may have changed.
+        if (!Number.isFinite(chanceAt)) line.pools = {};
+        await condition(prompted);
+        checkAt = Date.now() + CHECK_EVERY_MS;
+      } else if ((await wait(IDLE_MS, 'idle; about to close', prompted)) && !prompted()) return;
     }
   });
+}
+
+function registerWindow(permits: Permits): void {
+  const describe = {
+    pause: 'Open a maintenance window: only a run that a person starts from now on may start jobs. No input.',
+    resume: 'End the maintenance window. No input.',
+  };
+  for (const control of [Control.pause, Control.resume]) {
+    const window = control === Control.pause;
+    const decide = (): ControlDecision =>
+      Boolean(permits.line.window?.open) === window
+        ? { refusal: `A maintenance window is ${window ? 'open already' : 'not open'}.` }
+        : { apply: () => permits.onMessage({ window }) };
+    registerControl(control, describe[control], decide, () => {});
+  }
 }

@@ -5,6 +5,7 @@ import { patched } from '@temporalio/workflow';
 import type { RunPlan } from '../../engine/run/run-plan.js';
 import { Patch } from '../../engine/wire-names.js';
 
+export { upgradeGates, upgradeLine, upgradeRequest } from '../../engine/replay/queues.js';
 export { upgradeJob, upgradeProgressKey } from '../../engine/replay/reasons.js';
 
 /** Release 0.1 recorded no patch, so its workflows are known by what their input lacks. They go on as they began. */
@@ -35,4 +36,21 @@ export function syncsWithoutPhases(): boolean {
 /** In 0.2.0 the rerun of a watch's run counted as one too. */
 export function rerunsForWatch(plan: RunPlan | undefined): boolean {
   return plan !== undefined && 'byWatch' in plan;
+}
+
+/** A job workflow that began before there were records. It writes one all the same, if it ends after the upgrade. */
+export function keepsNoRecord({ version = 1 }: { version?: number }): boolean {
+  return version < 3 && !patched(Patch.record);
+}
+
+export function looksUpOnlyForReuse(): boolean {
+  return !patched(Patch.record);
+}
+
+export function isStepOf02({ runId }: { runId?: string }): boolean {
+  return runId === undefined;
+}
+
+export function upgradeLimits(found?: { limits?: Record<string, number>; permits?: number }): Record<string, number> {
+  return found?.limits ?? (found?.permits === undefined ? {} : { '': found.permits });
 }

@@ -7,6 +7,7 @@ import { ALERT_TIMEOUTS } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 
 export * from './index.js';
+export * from './job-queues.js';
 export { syncAndGate } from './sync-and-gate.js';
 
 /** Release 0.1 knew only the webhook. */

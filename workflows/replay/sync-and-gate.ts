@@ -21,7 +21,7 @@ import { callGate, callSync } from '../step/sql-endpoint.js';
 const SYNC_LIMIT_MS = 3_600_000;
 
 export async function syncAndGate(state: StepState, context: StepContext): Promise<StepOutcome> {
-  const { item, policy, quality } = state.step;
+  const { item, policy, gates } = state.step;
   const ms = state.notBefore - Date.now();
   if (ms > 0) await reportAndWait(context, item, { ms, reason: retryAfterReason(ms) });
 
@@ -29,7 +29,7 @@ export async function syncAndGate(state: StepState, context: StepContext): Promi
   for (let round = 1; ; round++) {
     const unsynced = await sync(state, context);
     if (unsynced) return unsynced;
-    if (!quality) return succeededStep(state);
+    if (!gates) return succeededStep(state);
 
     reportProgress(context.reporting, item, { code: 'checkingQuality' });
     const result = await retrying(state, context, () => callGate(state, context.cancelled));

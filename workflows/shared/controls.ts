@@ -33,7 +33,7 @@ export function registerControl(
   setHandler(defineSignal<[unknown]>(name), onSignal, { description });
 }
 
-function reject(reason: string): never {
+export function reject(reason: string): never {
   // The UI would show a stack trace under the reason, as if something had crashed.
   throw Object.assign(ApplicationFailure.nonRetryable(reason, InternalFailureType.Refused), { stack: '' });
 }

@@ -2,14 +2,14 @@
 import { getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { JobOutcome } from '../../engine/job/job-state.js';
 import { type Cancelled, wait } from './cancellation.js';
-import { INTERNAL, joinSignal, releasedSignal } from './messages.js';
+import { INTERNAL, joinSignal, releasedSignal, type Waiter } from './messages.js';
 
 const FIRST_RECHECK_MS = 1000;
 
 /** The holder's side. `waiters` is changed in place, so that it can pass through continue-as-new. */
 export function acceptWaiters(
   waiters: string[],
-  onNewWaiter?: (priority: number) => void,
+  onNewWaiter?: (waiter: Waiter) => void,
 ): { release(outcome?: JobOutcome): Promise<void> } {
   setHandler(
     joinSignal,
@@ -17,7 +17,7 @@ export function acceptWaiters(
       const waiter = sender?.workflowId;
       if (typeof waiter !== 'string' || waiter === '' || waiters.includes(waiter)) return;
       waiters.push(waiter);
-      onNewWaiter?.(Number(sender.priority));
+      onNewWaiter?.(sender);
     },
     INTERNAL,
   );
@@ -39,7 +39,7 @@ interface WaitOptions {
   until: Cancelled;
   deadline?: number;
   /** Passed on to a holder that is itself in a line. */
-  priority?: number;
+  request?: Omit<Waiter, 'workflowId'>;
   /** Asked at the deadline, for a later one. */
   extend?: () => Promise<number>;
 }
@@ -52,7 +52,8 @@ export async function awaitRelease(
   holderId: string,
   options: WaitOptions,
 ): Promise<{ outcome?: JobOutcome } | undefined> {
-  const { why, maxRecheckMs, until, extend, priority } = options;
+  const { why, maxRecheckMs, until, extend } = options;
+  const { priority, byPersonAt } = options.request ?? {};
   let { deadline = Number.POSITIVE_INFINITY } = options;
   let release: { outcome?: JobOutcome } | undefined;
   setHandler(
@@ -70,7 +71,11 @@ export async function awaitRelease(
     }
     // A holder signals before it closes, so if it cannot be reached, any signal from it has arrived.
     const [joined] = await Promise.allSettled([
-      getExternalWorkflowHandle(holderId).signal(joinSignal, { workflowId: workflowInfo().workflowId, priority }),
+      getExternalWorkflowHandle(holderId).signal(joinSignal, {
+        workflowId: workflowInfo().workflowId,
+        priority,
+        byPersonAt,
+      }),
     ]);
     if (joined.status === 'rejected') break;
     await wait(Math.min(recheckMs, deadline - Date.now()), why, done);

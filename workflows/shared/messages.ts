@@ -1,6 +1,6 @@
 import { defineQuery, defineSignal } from '@temporalio/workflow';
 import type { JobOutcome, JobSnapshot } from '../../engine/job/job-state.js';
-import type { Line, PermitState, QueueMessage, QueueNotice } from '../../engine/queue/line.js';
+import type { Line, PermitState, QueueMessage, QueueNotice, Request } from '../../engine/queue/line.js';
 import type { RunReport } from '../../engine/report/report.js';
 import type { StepProgress } from '../../engine/step/progress.js';
 import type { StepOutcome } from '../../engine/step/step-state.js';
@@ -17,8 +17,9 @@ export const INTERNAL = { description: "Sent between mlvchain's own workflows. N
 export type StepSignal = { step: string; startedAt?: string } & ({ progress: StepProgress } | { ending: StepOutcome });
 export const stepSignal = defineSignal<[StepSignal]>(Signal.step);
 
+export type Waiter = { workflowId: string } & Partial<Pick<Request, 'priority' | 'byPersonAt'>>;
 /** From a workflow that found an id taken, to its holder, with its own workflow id. */
-export const joinSignal = defineSignal<[{ workflowId: string; priority?: number }]>(Signal.join);
+export const joinSignal = defineSignal<[Waiter]>(Signal.join);
 /** From the holder, just before it lets the id go. */
 export const releasedSignal = defineSignal<[{ outcome?: JobOutcome }]>(Signal.released);
 /** From a parent to the child that holds an id for it. The first release sent only the run id. */
@@ -29,5 +30,6 @@ export const recheckSignal = defineSignal(Signal.recheck);
 export const toQueueSignal = defineSignal<[QueueMessage]>(Signal.toQueue);
 export const fromQueueSignal = defineSignal<[QueueNotice]>(Signal.fromQueue);
 /** The ticket that a workflow has, if any. It is `unsure` until it has recovered from a reset. */
-export const ticketsQuery = defineQuery<{ permit?: PermitState; unsure?: boolean }>(Query.tickets);
-export const lineQuery = defineQuery<Line>(Query.line);
+export const ticketsQuery = defineQuery<{ permit?: PermitState; unsure?: boolean; judging?: boolean }>(Query.tickets);
+/** With `recovering`, it has yet to take over from the run that it names, or from the one that a reset ended. */
+export const lineQuery = defineQuery<Line & { recovering?: { from?: string } }>(Query.line);

@@ -39,6 +39,8 @@ export class Ownership {
   rechecks = 0;
   /** The run that the last reset terminated, if any. A workflow that takes over from it clears this. */
   predecessor?: string;
+  /** The run that the last reset went back into. */
+  resetFrom?: string;
   #checkDue = false;
   #afterReset = false;
   #strays: RunKey[] = [];
@@ -115,6 +117,7 @@ export class Ownership {
     for (const [runId, since] of this.#missingSince)
       if (Date.now() - since >= LOST_AFTER_MS) this.lostChildren.add(runId);
     if (!request.resetFrom) return;
+    this.resetFrom = request.resetFrom;
     this.#knownRunId = found.runId;
     this.predecessor = found.predecessor;
     this.#afterReset = false;

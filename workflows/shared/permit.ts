@@ -86,18 +86,13 @@ export class Permit {
   }
 
   #remind(): void {
-    const ticket = this.state && ticketOf(this.state, workflowInfo().workflowId);
+    const ticket = this.state && ticketOf(this.state, workflowInfo());
     if (this.state && ticket) this.#send(this.state.queue, { ask: ticket });
   }
 
   // One after the other, so that a release cannot overtake its request.
   #send(queue: QueueAddress, message: QueueMessage): void {
-    this.#sending = this.#sending.then(() =>
-      getExternalWorkflowHandle(queue.workflowId)
-        .signal(toQueueSignal, message)
-        .catch(() => activities('Start the queue', ASKING_TEMPORAL).mlvchainSendToQueue(queue, message))
-        .catch(() => log.warn('Could not reach the queue', { queue: queue.workflowId })),
-    );
+    this.#sending = this.#sending.then(() => sendToQueue(queue, message));
   }
 
   // The UI lets anyone send any signal, and one that threw here would wedge the workflow.
@@ -110,4 +105,11 @@ export class Permit {
     } else if ('granted' in notice) state.held = true;
     else if (Array.isArray(notice.standing?.holders)) state.standing = notice.standing;
   }
+}
+
+export function sendToQueue(queue: QueueAddress, message: QueueMessage): Promise<unknown> {
+  return getExternalWorkflowHandle(queue.workflowId)
+    .signal(toQueueSignal, message)
+    .catch(() => activities('Start the queue', ASKING_TEMPORAL).mlvchainSendToQueue(queue, message))
+    .catch(() => log.warn('Could not reach the queue', { queue: queue.workflowId }));
 }

@@ -12,6 +12,8 @@ export interface StepContext {
   reporting: Reporting;
   cancelled: Cancelled;
   ownership: Ownership;
+  /** Its job has handed it the lock on its views. */
+  locked?: boolean;
 }
 
 export async function reportAndWait(

@@ -1,4 +1,4 @@
-import { ChildWorkflowFailure, workflowInfo } from '@temporalio/workflow';
+import { ChildWorkflowFailure, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import type { JobSnapshot } from '../../engine/job/job-state.js';
 import { newJob } from '../../engine/job/job-state.js';
 import { describeReason } from '../../engine/report/reasons.js';
@@ -12,6 +12,7 @@ import { activities } from '../shared/calls.js';
 import { moment } from '../shared/cancellation.js';
 import { ChildLostError, failureDetail, tryChild } from '../shared/children.js';
 import { awaitRelease } from '../shared/id-lock.js';
+import { recheckSignal } from '../shared/messages.js';
 import { reportProgress } from '../shared/progress.js';
 import type { StepContext } from './context.js';
 
@@ -29,7 +30,7 @@ async function runOwnJob(state: StepState, context: StepContext): Promise<StepTr
   const job = newJob(state.step, state.timing, state, Date.now());
   const summary = `${state.step.item.name}, attempt ${state.attempts + 1}`;
   const options = { workflowId, summary, isLock: true, stopWhen: cancelled, ownership };
-  const input = { job, reporting, waiters: [], version: 2 as const };
+  const input = { job, reporting, waiters: [], version: 3 };
   const child = await tryChild<typeof fabricRefreshJob>(WorkflowType.job, input, options);
   if (!child) return undefined;
   let result: JobResult | undefined;
@@ -40,6 +41,7 @@ async function runOwnJob(state: StepState, context: StepContext): Promise<StepTr
     result = failureDetail<JobResult>(error, InternalFailureType.JobFailed);
   }
   if (!result) {
+    if (!replay.isStepOf02(state.step)) await askQueueToCheck(state);
     const message = `Workflow ${workflowId} was ended from outside, so its job may still be running. Check in Fabric.`;
     return { outcome: { ...failedStep(state, { code: 'JobWorkflowEnded', message }), unconfirmed: true } };
   }
@@ -57,7 +59,7 @@ async function awaitOthersJob(from: StepState, { reporting, cancelled }: StepCon
     why: describeReason(reason, from.step.item),
     maxRecheckMs: MAX_RECHECK_MS,
     deadline: from.waitDeadline,
-    priority: from.step.line?.priority,
+    request: from.step.request,
     until: () => cancelled() || workflowInfo().continueAsNewSuggested,
     async extend() {
       const holder = replay.timesOutBehindSharedJob() ? undefined : await readHolder(from);
@@ -78,4 +80,11 @@ function readHolder({ jobOwnerId }: StepState): Promise<JobSnapshot | undefined>
   return activities("See how the other step's job stands", asking)
     .mlvchainReadJobState(jobOwnerId)
     .catch(() => undefined);
+}
+
+// It would otherwise learn only at its next check that the job's workflow has gone.
+function askQueueToCheck({ step }: StepState): Promise<unknown> {
+  return Promise.allSettled([
+    step.request && getExternalWorkflowHandle(step.request.queue.workflowId).signal(recheckSignal),
+  ]);
 }

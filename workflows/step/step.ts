@@ -1,13 +1,17 @@
-import { ApplicationFailure, CancelledFailure, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, CancelledFailure, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
 import { describeProblem } from '../../engine/report/report.js';
+import { afterHolds, nextGateAbove, viewsToCheck } from '../../engine/step/holds-phase.js';
 import type { Phase } from '../../engine/step/phases.js';
 import { currentPhase } from '../../engine/step/phases.js';
 import type { StepOutcome, StepState, StepTransition } from '../../engine/step/step-state.js';
 import { afterOwnershipCheck, cancelledStep, succeededStep } from '../../engine/step/step-state.js';
 import { InternalFailureType } from '../../engine/wire-names.js';
 import * as replay from '../replay/moves.js';
+import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { withCancelFlag } from '../shared/cancellation.js';
+import { INTERNAL, ticketsQuery } from '../shared/messages.js';
 import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
+import { sendToQueue } from '../shared/permit.js';
 import type { Reporting } from '../shared/progress.js';
 import { showDetails, signalRun } from '../shared/progress.js';
 import type { StepContext } from './context.js';
@@ -24,6 +28,8 @@ export interface StepInput {
 /** Each makes one move: a job, or one call. */
 const PHASES: Record<Phase, (state: StepState, context: StepContext) => Promise<StepTransition>> = {
   table: awaitData,
+  holds: readHolds,
+  gatesAbove: judgeGateAbove,
   job: getJob,
   sync: syncEndpoint,
   gate: checkQuality,
@@ -37,7 +43,11 @@ export function fabricRefreshStep({ state, reporting }: StepInput): Promise<Step
       everyMs: replay.isStepOf01(reporting) ? undefined : SLOW_CHECK_MS,
     });
     const cancelled = (): boolean => cancelRequested() || ownership.disowned;
-    const ended = await runPhases(state, { reporting, cancelled, ownership });
+    const step = replay.upgradeRequest(replay.upgradeGates(state.step), state.jobOwnerId);
+    const context: StepContext = { reporting, cancelled, ownership, locked: state.locked };
+    setHandler(ticketsQuery, () => ({ judging: context.locked, unsure: ownership.unsure() }), INTERNAL);
+    const ended = await runPhases({ ...state, step }, context);
+    if (context.locked && step.request) await sendToQueue(step.request.queue, { judged: workflowInfo().workflowId });
     if (ownership.recovering()) await ownership.recovered();
     const outcome = afterOwnershipCheck(ended, ownership.disowned, ownership.unconfirmedStrays.size > 0);
     showDetails(reporting, [outcome.status, describeEnd(outcome)].filter(Boolean).join(': '));
@@ -54,20 +64,40 @@ function describeEnd({ error, reason }: StepOutcome): string | undefined {
   return error ? describeProblem(error) : reason;
 }
 
-async function runPhases(from: StepState, context: StepContext): Promise<StepOutcome> {
+/** With `nested`, the phases are those of a job above, and belong to one move of the step's own. */
+async function runPhases(from: StepState, context: StepContext, nested = false): Promise<StepOutcome> {
   const { reporting, cancelled, ownership } = context;
   let state = from;
   for (let phase = currentPhase(state); phase; phase = currentPhase(state)) {
     if (phase !== 'job' && replay.syncsWithoutPhases()) return replay.syncAndGate(state, context);
     if (ownership.recovering()) await ownership.recovered();
     if (cancelled()) return cancelledStep(state);
-    if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof fabricRefreshStep>({ state, reporting });
+    if (workflowInfo().continueAsNewSuggested && !nested)
+      await continueAsNew<typeof fabricRefreshStep>({ state, reporting });
 
     const next = await PHASES[phase](state, context);
     if ('outcome' in next) return next.outcome;
     state = next.state;
-    reporting.attempts = state.attempts;
+    context.locked ||= state.locked;
+    if (!nested) reporting.attempts = state.attempts;
     if (next.wait) await reportAndWait(context, state.step.item, next.wait);
   }
   return succeededStep(state);
+}
+
+async function readHolds(state: StepState): Promise<StepTransition> {
+  return (
+    activities('See whether a gate holds its views back', ASKING_TEMPORAL)
+      .mlvchainReadHolds({ reads: viewsToCheck(state), runId: state.step.runId })
+      .then((held) => ({ state: afterHolds(state, held) }))
+      // A reset fails the activities that were running.
+      .catch(() => ({ state }))
+  );
+}
+
+// The verdict goes to the record, where the step's next try finds it.
+async function judgeGateAbove(state: StepState, context: StepContext): Promise<StepTransition> {
+  const { judging, after } = nextGateAbove(state, Date.now());
+  const { notBefore = state.notBefore } = await runPhases(judging, context, true);
+  return { state: { ...after, notBefore } };
 }

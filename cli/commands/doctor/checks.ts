@@ -76,7 +76,7 @@ async function checkChain({ fabric, checkRoles, checkSqlLogin }: Checkers, chain
   for (const [name, step] of steps) {
     if (step.table) continue;
     checks.push(...(await checking(name, () => checkStep(fabric, step))));
-    if (step.quality) checks.push(...(await checking(name, () => checkSqlLogin(step))));
+    if (step.gates) checks.push(...(await checking(name, () => checkSqlLogin(step))));
   }
   return [
     ...checks,

@@ -37,13 +37,13 @@ export function sqlLoginChecker(fabric: FabricClient): (step: ResolvedStep) => P
 }
 
 /** Warnings, since a view's first refresh may yet fill them. */
-async function gapsIn(session: SqlSession, lakehouse: string, { quality }: ResolvedStep): Promise<string[]> {
+async function gapsIn(session: SqlSession, lakehouse: string, { gates = [] }: ResolvedStep): Promise<string[]> {
   const tables = await listTables(session);
   const gaps: string[] = [];
   if (tablesNamed(METRICS_TABLE, tables).length > 0) await readHistory(session, { lakehouse, tables });
   else
     gaps.push(`There is no ${METRICS_TABLE} yet. If a view has been refreshed, check that this identity may read it.`);
-  for (const [view, columns] of Object.entries(quality?.unique ?? {})) {
+  for (const [view, columns] of gates.flatMap(({ quality }) => Object.entries(quality.unique ?? {}))) {
     const key = await findKey(session, tables, { view, columns: [...columns] });
     if ('problem' in key) gaps.push(`The gate could not check the key of ${view}. ${key.problem}`);
   }

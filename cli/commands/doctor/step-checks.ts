@@ -45,7 +45,7 @@ function sharedCapacityWarnings({ jobs, listedAt = Date.now() }: JobList): strin
 
 async function lakehouseWarnings(
   fabric: FabricClient,
-  { item, syncSqlEndpoint, quality }: ResolvedStep,
+  { item, syncSqlEndpoint, gates }: ResolvedStep,
 ): Promise<string[]> {
   const warnings: string[] = [];
   for (const { id, enabled, configuration } of await retryThrottled(() => fabric.schedules.list(item))) {
@@ -56,7 +56,7 @@ async function lakehouseWarnings(
     warnings.push(`Fabric's own ${configuration?.type} schedule ${id} is on. ${cost}`);
   }
   // A gated step's endpoint is checked with its login.
-  if (syncSqlEndpoint && !quality && !(await retryThrottled(() => fabric.items.getLakehouse(item))).sqlEndpoint) {
+  if (syncSqlEndpoint && !gates && !(await retryThrottled(() => fabric.items.getLakehouse(item))).sqlEndpoint) {
     warnings.push('The lakehouse has no SQL analytics endpoint yet, so the sync would fail.');
   }
   return warnings;

@@ -1,5 +1,6 @@
 // Whatever is lost, unreadable or unknown means refresh: skipping a refresh that was needed is the worst mistake.
 
+import * as replay from '../../replay/sources.js';
 import type { Reason } from '../../report/reasons.js';
 import { formatDuration, formatTime } from '../../text/duration.js';
 import type { JobList } from '../job.js';
@@ -23,6 +24,7 @@ export function decideReuse(
   const { last, laterFailure } = evidence;
   if (rules.off) return refresh(WHY_OFF[rules.off]);
   if (!last) return refresh('no earlier job is known');
+  if (evidence.obstacle) return refresh(evidence.obstacle);
   if (!list.after?.listed) return refresh(`Fabric does not list the last job, ${last.job.id}`);
   if (list.after.inTheWay)
     return refresh(`job ${list.after.inTheWay} came after the last one, and may have changed the data`);
@@ -60,8 +62,7 @@ function bySourceVersions(
   now: number,
 ): ReuseDecision {
   const { versions } = last;
-  const keys = new Set(sources.map(({ key }) => key));
-  if (!versions || Object.keys(versions).length !== keys.size || [...keys].some((key) => versions[key] === undefined)) {
+  if (!versions || (last.otherSources ?? replay.hasOtherSources(versions, sources))) {
     return refresh('the last job did not have this list of sources');
   }
   for (const { name, key } of sources) {
@@ -74,7 +75,7 @@ function bySourceVersions(
     return refresh(`the last job is older than the maxAge of ${formatDuration(rules.maxAgeMs)}`);
   const { unlisted } = evidence;
   if (unlisted && !beganAfter(last, unlisted))
-    return refresh(`${newerAbove(unlisted)}, and no source lies in its lakehouse`);
+    return refresh(`${newerAbove(unlisted)}${unlisted.newData ? '' : ', and no source lies in its lakehouse'}`);
   // The versions may have moved on over commits that changed nothing.
   const reuse = { ...last, versions: versionsRead(evidence) };
   return { reuse, why: { code: 'unchanged', detail: `unchanged since ${formatTime(last.startedAt)}` } };
@@ -84,7 +85,8 @@ function beganAfter({ job }: JobRecord, { endedAt }: JobEnd): boolean {
   return Date.parse(job.startedAt ?? '') > Date.parse(endedAt ?? '');
 }
 
-function newerAbove({ step, endedAt }: JobEnd): string {
+function newerAbove({ step, endedAt, newData }: JobEnd): string {
+  if (newData) return `the table of "${step}" above it has changed since the last job`;
   return endedAt ? `"${step}" above it has a later job` : `it is not known when "${step}" above it last ran`;
 }
 

@@ -1,13 +1,20 @@
 import type { StepKind } from '../../plan/chain.js';
-import type { Job, JobList } from '../job.js';
+import type { Job, JobList, JobQuery } from '../job.js';
 import { finalStatusOf, wasDropped } from '../job.js';
 
 /** Whether the item's whole job list has our job, and a later one that keeps it from being reused. */
-export function jobsAfter(jobId: string, jobs: readonly Job[], kind: StepKind): NonNullable<JobList['after']> {
+export function jobsAfter(
+  { after: jobId, unrelated = [] }: JobQuery,
+  jobs: readonly Job[],
+  kind: StepKind,
+): NonNullable<JobList['after']> {
   const ours = jobs.find(({ id }) => id === jobId);
   if (!ours) return { listed: false };
   const later = jobs.filter(
-    (job) => job !== ours && !(Date.parse(job.startedAt ?? '') < Date.parse(ours.startedAt ?? '')),
+    (job) =>
+      job !== ours &&
+      !unrelated.includes(job.id) &&
+      !(Date.parse(job.startedAt ?? '') < Date.parse(ours.startedAt ?? '')),
   );
   // Any run of another kind of item may undo ours: it may have had other parameters, or cleared a model.
   const inTheWay = later.find(

@@ -29,13 +29,16 @@ export type Source = { name: string; key: string } & ({ ref: TableRef } | { ref?
 export interface JobsAbove {
   latest?: JobEnd;
   toList: { step: string; item: Item }[];
+  /** Those of `table` steps, which have no job. */
+  tables?: (Source & { step: string })[];
 }
 
 /** A step that an include left out. Without `item`, it was not found. */
 export interface LeftOutStep {
   name: string;
   item?: Item;
-  startsNoJob: boolean;
+  views?: string[];
+  table?: Source;
   above: LeftOutStep[];
   /** Its own job and those of all above it, once that has been worked out. */
   jobs?: JobsAbove;
@@ -45,6 +48,8 @@ export interface LeftOutStep {
 export interface JobEnd {
   step: string;
   endedAt?: string;
+  /** It is a `table` step, whose table has changed since the job, or may have. */
+  newData?: boolean;
 }
 
 /** By `Source.key`. Null for a source that could not be read. */
@@ -57,12 +62,20 @@ export interface JobRecord {
   startedAt: number;
   /** As read before it started. */
   versions?: Versions;
+  /** It had another list of sources than the step that asks, or none. */
+  otherSources?: boolean;
 }
 
 export interface Evidence {
   last?: JobRecord;
   /** A later job of ours on the item did not complete, or was not seen to. */
   laterFailure?: boolean;
+  /** Later jobs of ours that did not complete, and were for other views. */
+  unrelated?: string[];
+  /** Those of the step's own that OneLake does not show. */
+  missingViews?: string[];
+  /** Anything else that rules a reuse out. */
+  obstacle?: string;
   readings: Record<string, TableReading>;
   above?: JobEnd;
   unlisted?: JobEnd;
@@ -73,4 +86,13 @@ export interface Evidence {
 export function laterEnd(one: JobEnd | undefined, other: JobEnd | undefined): JobEnd | undefined {
   if (!one || !other) return one ?? other;
   return one.endedAt === undefined || Date.parse(one.endedAt) > Date.parse(other.endedAt ?? '') ? one : other;
+}
+
+export function readsTables(rules: ReuseRules | undefined): boolean {
+  return Boolean(rules?.sources ?? rules?.above?.tables?.length);
+}
+
+export function sourceOf(lakehouse: string, ref: TableRef): Source {
+  const { itemId, schema, table } = ref;
+  return { name: `${lakehouse}.${schema}.${table}`, key: `${itemId}/${schema}.${table}`.toLowerCase(), ref };
 }

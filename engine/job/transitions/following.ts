@@ -71,7 +71,9 @@ export function following(state: JobState, at: Moment): JobState {
   }
   const elapsedMs = at.now - (state.startedAt ?? at.now);
   // A permit is idle from the job's end until the poll that sees it.
-  const longestMs = state.line ? Math.max(policy.pollMinMs, elapsedMs * IDLE_PERMIT_SHARE) : Number.POSITIVE_INFINITY;
+  const longestMs = state.request?.pool
+    ? Math.max(policy.pollMinMs, elapsedMs * IDLE_PERMIT_SHARE)
+    : Number.POSITIVE_INFINITY;
   const dueAt = at.now + Math.min(pollDelayMs(elapsedMs, state.pastMs, policy), Math.round(longestMs));
   const queued = state.stage === 'poll' && job?.status === 'NotStarted';
   return { ...state, stage: 'poll', dueAt, waitingFor: queued ? { code: 'fabricQueue' } : undefined };

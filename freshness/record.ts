@@ -1,0 +1,141 @@
+// What is remembered of an item. An entry has the same shape as the whole, and entries merge to the same result in any
+// order and however often each comes, so a retry or a reset cannot spoil a record.
+
+import type { Job } from '../engine/job/job.js';
+import type { Versions } from '../engine/job/reuse/rules.js';
+import type { Item } from '../engine/plan/item.js';
+import type { Gate } from '../engine/plan/quality.js';
+import { intersection, union, type ViewSet } from '../engine/plan/view-sets.js';
+import type { RunKey } from '../engine/report/run-label.js';
+import { mergeVerdicts, type Verdict } from './verdicts.js';
+
+export interface RecordedJob {
+  /** With an id of our own if Fabric's is not known. */
+  job: Pick<Job, 'id' | 'status' | 'startedAt' | 'endedAt' | 'overlapped'>;
+  /** When it was started, by Temporal's clock. */
+  at: number;
+  /** `partial` completed, but may have skipped views. `failed` is any other end, and an end that was not seen. */
+  result: 'completed' | 'partial' | 'failed';
+  /** Equal for jobs that can stand in for each other. */
+  scope: string;
+  /** Absent for the whole item. */
+  views?: string[];
+  /** Set if it can serve a step that asks for fewer views. */
+  refresh?: { full: boolean; environmentId?: string };
+  runId?: string;
+  /** Equal for equal lists of sources. */
+  sources?: string;
+  /** As read before it started, and since moved on over commits that changed nothing. */
+  versions?: Versions;
+  revisedAt?: number;
+  /** Those of its views that OneLake did not show just before it. */
+  hiddenViews?: string[];
+  /** Those that hold readers back, until they have a verdict or a person has accepted the job. */
+  gates?: Gate[];
+  judged?: boolean;
+}
+
+export interface ItemRecord {
+  /** The latest first. */
+  jobs?: RecordedJob[];
+  verdicts?: Record<string, Verdict>;
+  /** What earlier releases stored has been added. */
+  imported?: boolean;
+  /** The task queue's own record has these two. The lakehouses that have held a reader back, by id, for `accept` to find. */
+  lakehouses?: Record<string, Item>;
+  /** By chain and target: the latest runs that sent an alert, and when one last said `recovered`. */
+  alerts?: Record<string, { runs: SentAlert[]; recoveredAt: number }>;
+}
+
+export type SentAlert = RunKey & { at: string; sentAt: number };
+
+// As many as Fabric lists.
+const RECENT_JOBS = 100;
+const ALERTED_RUNS = 10;
+
+export function mergeRecords(entries: readonly ItemRecord[]): ItemRecord {
+  const jobs = new Map<string, RecordedJob>();
+  const verdicts = new Map<string, Verdict>();
+  const alerts = new Map<string, NonNullable<ItemRecord['alerts']>[string]>();
+  for (const entry of entries) {
+    for (const job of entry.jobs ?? []) jobs.set(job.job.id, mergeJobs(jobs.get(job.job.id) ?? job, job));
+    for (const [view, verdict] of Object.entries(entry.verdicts ?? {}))
+      verdicts.set(view, mergeVerdicts(verdicts.get(view) ?? verdict, verdict));
+    for (const [chain, sent] of Object.entries(entry.alerts ?? {})) {
+      const known = alerts.get(chain) ?? sent;
+      const recoveredAt = Math.max(known.recoveredAt, sent.recoveredAt);
+      const all = [...known.runs, ...sent.runs]
+        .filter(({ sentAt }) => sentAt > recoveredAt)
+        .sort((a, b) => b.sentAt - a.sentAt);
+      const runs = all.filter(({ runId }, index) => all.findIndex((run) => run.runId === runId) === index);
+      alerts.set(chain, { runs: runs.slice(0, ALERTED_RUNS), recoveredAt });
+    }
+  }
+  return {
+    jobs: stillNeeded([...jobs.values()].sort((a, b) => b.at - a.at)),
+    verdicts: Object.fromEntries(verdicts),
+    imported: entries.some(({ imported }) => imported),
+    lakehouses: Object.assign({}, ...entries.map(({ lakehouses }) => lakehouses)),
+    alerts: Object.fromEntries(alerts),
+  };
+}
+
+/** The views that a job's gates guard. */
+export function gatedViews({ gates = [], views }: Pick<RecordedJob, 'gates' | 'views'>): ViewSet {
+  return intersection(union(gates.map((gate) => gate.views)), views);
+}
+
+export function isUnjudged({ gates, judged }: RecordedJob): boolean {
+  return gates !== undefined && !judged;
+}
+
+/** For a record that has grown too large. Without its versions a job is not reused, and nothing else is lost. */
+export function withoutOldestVersions(record: ItemRecord): ItemRecord {
+  const having = (record.jobs ?? []).filter(({ versions }) => versions);
+  const oldest = new Set(having.slice(Math.floor(having.length * 0.75)));
+  return { ...record, jobs: record.jobs?.map((job) => (oldest.has(job) ? { ...job, versions: undefined } : job)) };
+}
+
+function mergeJobs(one: RecordedJob, other: RecordedJob): RecordedJob {
+  // The queue writes a job whose workflow has gone as failed, and that workflow may have known better.
+  const rank = ({ result, revisedAt = 0 }: RecordedJob): number => (result === 'failed' ? -1 : revisedAt);
+  const [older, newer] = rank(one) > rank(other) ? [other, one] : [one, other];
+  return { ...newer, versions: newer.versions ?? older.versions, judged: one.judged || other.judged };
+}
+
+/** The recent jobs, and for each view the last one of each kind. A job keeps its versions while a step could use them. */
+function stillNeeded(latestFirst: RecordedJob[]): RecordedJob[] {
+  const [completed, withVersions, failed, unjudged] = [new Covered(), new Covered(), new Covered(), new Covered()];
+  const scopes = new Set<string>();
+  return latestFirst.flatMap((job, index) => {
+    const isRecent = index < RECENT_JOBS;
+    const awaitsVerdict = isUnjudged(job) && unjudged.add(gatedViews(job));
+    if (job.result !== 'completed') {
+      const stands = !completed.has(job.views) && failed.add(job.views);
+      return isRecent || stands || awaitsVerdict ? [{ ...job, versions: undefined }] : [];
+    }
+    const isLast = completed.add(job.views);
+    const lastOfScope = isRecent && scopes.size < scopes.add(job.scope).size;
+    const keepsVersions = (job.versions !== undefined && withVersions.add(job.views)) || lastOfScope;
+    if (keepsVersions) return [job];
+    return isRecent || isLast || awaitsVerdict ? [{ ...job, versions: undefined }] : [];
+  });
+}
+
+/** The views of the jobs so far. */
+export class Covered {
+  #all = false;
+  readonly #views = new Set<string>();
+
+  has(views: ViewSet): boolean {
+    return this.#all || (views?.every((view) => this.#views.has(view)) ?? false);
+  }
+
+  /** True if that added anything. */
+  add(views: ViewSet): boolean {
+    if (this.has(views)) return false;
+    this.#all = !views;
+    for (const view of views ?? []) this.#views.add(view);
+    return true;
+  }
+}
