@@ -106,12 +106,19 @@ async function printChain(project: Project, paths: string[], flags: LineageFlags
 }
 
 async function check(project: Project, file: string, unknowns: string[], flags: LineageFlags): Promise<boolean> {
-  const { loadChainFile } = await import('../../chain/chain-file.js');
+  const { chainToSend } = await import('../../chain/chain-file.js');
   const { checkChain } = await import('../../views/lineage/check-chain.js');
-  const { fillWorkspaceNames } = await import('../../views/lineage/fill-workspaces.js');
-  const { chain, document } = await loadChainFile(file, variableOptions(flags));
-  const workspaces = (flags.workspace ?? []).map(({ value }) => value);
-  const workspaceNames = fillWorkspaceNames(workspaces, document, variableOptions(flags));
+  const { fillWorkspaceNames, workspacesIn } = await import('../../views/lineage/fill-workspaces.js');
+  const options = variableOptions(flags);
+  const { chain, target, document, includes = [] } = await chainToSend(file, options);
+  const workspaces = [
+    ...(flags.workspace ?? []).map(({ value }) => value),
+    ...[document, ...includes].flatMap(workspacesIn),
+  ];
+  const workspaceNames = new Map([
+    ...includes.flatMap((one) => [...fillWorkspaceNames(workspacesIn(one), one, { defaultTarget: target })]),
+    ...fillWorkspaceNames(workspaces, document, options),
+  ]);
   const result = checkChain(project, chain, { external: flags.external, workspaceNames });
   const { violations, confirmed } = result;
   const unchecked = [...project.fileErrors, ...unknowns, ...result.unchecked];

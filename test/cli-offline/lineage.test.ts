@@ -86,6 +86,23 @@ it('generates one chain for dev and prod, which passes the check with the same f
   expect(await check('bad.yaml')).toMatchObject({ code: 1, stdout: expect.stringContaining('1 dependency missing') });
 });
 
+it.each([
+  ['the SQL', []],
+  ['--workspace', ['--workspace', 'core=Core ${env}']],
+])('keeps the variables of a workspace that %s names in the fix for a missing source', async (_, flags) => {
+  const cwd = repository({
+    'core/v.sql': `${CREATE} silver.s.a AS SELECT 1`,
+    'bi/v.sql': `${CREATE} gold.s.b AS SELECT * FROM \`Core dev\`.silver.s.a`,
+    'c.yaml': `name: c
+vars: { env: dev }
+steps:
+  silver: { workspace: "Core \${env}", lakehouse: silver }
+  gold: { workspace: BI, lakehouse: gold, dependsOn: silver, sources: s.other }`,
+  });
+  const { stdout } = await runCli(['lineage', '.', ...flags, '--check', 'c.yaml'], { cwd });
+  expect(stdout).toMatch(/Fix: Add .?Core \$\{env\}.?\.silver\.s\.a to/);
+});
+
 it('blames the paths only if they hold no files, and fails without views if strict', async () => {
   const cwd = repository({
     'dbt/model.sql': "{{ config(materialized='materialized_lake_view') }} SELECT 1",

@@ -1,6 +1,6 @@
 import type { Chain } from '../../engine/plan/chain.js';
 import { ancestors, graphOf, inOrder } from '../../engine/plan/graph.js';
-import { someOf } from '../../engine/text/text.js';
+import { shellWord, someOf } from '../../engine/text/text.js';
 import { withoutDuplicates } from '../diagnostics.js';
 import type { Lakehouse } from '../lakehouses.js';
 import { byLocation, type Location } from '../location.js';
@@ -161,7 +161,7 @@ class ChainCheck {
     if (!step && this.#coverage.withUnknownId.length > 0) return;
     const fix = step
       ? `Add ${localName(table)} to the views of "${step.name}".`
-      : `Add a step for ${lakehouse.label}. If something else refreshes it, say so with --external ${lakehouse.label}.`;
+      : `Add a step for ${lakehouse.label}. If something else refreshes it, say so with --external ${shellWord(lakehouse.label)}.`;
     const message = `${readText(view, source)}, a view that no step refreshes.`;
     this.#result.violations.push({ view, at: source.read.at, message, fix });
   }

@@ -26,6 +26,10 @@ export function checkSources(
     workspaceNames.get(lakehouse.workspace ?? '') ??
     lakehouse.workspace;
 
+  // A fix goes into the chain's file, which serves every target.
+  const asWritten = (workspace: string): string =>
+    [...workspaceNames].find(([, filled]) => foldCase(filled) === foldCase(workspace))?.[0] ?? workspace;
+
   function lakehouseMeant(
     { workspace: place, lakehouse: name }: TableAddress,
     step: NamedStep,
@@ -56,7 +60,7 @@ export function checkSources(
       const { lakehouse, path } = one.table;
       const elsewhere = foldCase(workspaceOf(lakehouse) ?? step.workspace) !== foldCase(step.workspace);
       const name = formatTableName({
-        workspace: elsewhere ? workspaceOf(lakehouse) : undefined,
+        workspace: elsewhere ? asWritten(workspaceOf(lakehouse) ?? '') : undefined,
         lakehouse: elsewhere || lakehouse !== first.lakehouse ? lakehouse.name : undefined,
         schema: path[1] ?? '',
         table: path[2] ?? '',
