@@ -5,19 +5,20 @@ import { invalid } from '../engine/plan/invalid-chain.js';
 import { flag, mapping, parseFields, text } from './fields.js';
 import { isMapping } from './parse-chain.js';
 import { chainField, type RunRequest, runOptionsShape } from './run-input.js';
-import { dateField } from './run-time.js';
 import { scheduledTimes } from './schedule-times.js';
-import { dateText, zoneOf } from './zones.js';
+import { instantOf, pinDay, timeField } from './times.js';
+import { dateText, startOfDay, zoneOf } from './zones.js';
 
 const MAX_RUNS = 1000;
+const DATE = /^[\d-]+$/;
 
 const { at: _at, rerunFrom: _rerunFrom, queue: _queue, ...sharedOptions } = runOptionsShape;
 
 const backfillSchema = mapping(
   {
     chain: chainField,
-    from: dateField,
-    to: dateField,
+    from: timeField,
+    to: timeField,
     stopOnFailure: flag.optional(),
     file: text("the chain file's path", 1000).optional(),
     ...sharedOptions,
@@ -27,7 +28,7 @@ const backfillSchema = mapping(
 
 /** The input of `fabricRefreshBackfill`. */
 export interface BackfillInput extends Omit<RunRequest, 'at' | 'rerunFrom' | 'queue'> {
-  /** The first and the last day, such as 2026-11-26, in the schedule's time zone. */
+  /** The first and the last day, or time, such as 2026-11-26, `yesterday` or 2026-11-26T06:00, in the schedule's time zone. */
   from: string;
   to: string;
   stopOnFailure?: boolean;
@@ -43,8 +44,13 @@ export function parseBackfillInput(input: unknown): ParsedBackfill {
     ? Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null))
     : input;
   const request = parseFields(backfillSchema, given);
-  if (request.to < request.from) throw invalid(`The last day, ${request.to}, is before the first. Swap them.`, ['to']);
+  // The order of anything else depends on the chain's zone.
+  if (DATE.test(request.from) && DATE.test(request.to) && request.to < request.from) throw backwards(request.to);
   return request;
+}
+
+function backwards(to: string): Error {
+  return invalid(`The last day or time, ${to}, is before the first. Swap them.`, ['to']);
 }
 
 /** The time and date of each run, oldest first. What is still to come today is left to the schedule. */
@@ -55,11 +61,19 @@ export function backfillTimes(
 ): { at: number; date: string }[] {
   const zone = zoneOf(schedule?.timeZone);
   const today = dateText(zone.localAt(now));
-  if (to > today)
-    throw invalid(`${to} has not begun in ${schedule?.timeZone ?? 'UTC'}. Give ${today} or earlier.`, ['to']);
+  const first = instantOf(from, schedule?.timeZone, now);
+  const end = instantOf(to, schedule?.timeZone, now);
+  const [firstDay, lastDay] = [dateText(zone.localAt(first)), dateText(zone.localAt(end))];
+  const last = DATE.test(pinDay(to, schedule?.timeZone, now)) ? Number.POSITIVE_INFINITY : end;
+  if (lastDay < firstDay || last < first) throw backwards(to);
+  if (lastDay > today)
+    throw invalid(`${lastDay} has not begun in ${schedule?.timeZone ?? 'UTC'}. Give ${today} or earlier.`, ['to']);
+  if (!schedule && first !== startOfDay(first))
+    throw invalid('The chain has no schedule, so it runs once for each day. Give a day without a time.', ['from']);
   const times: { at: number; date: string }[] = [];
-  for (const at of scheduledTimes(schedule, from, to)) {
-    if (at > now) break;
+  for (const at of scheduledTimes(schedule, firstDay, lastDay)) {
+    if (at < first) continue;
+    if (at > Math.min(now, last)) break;
     const date = dateText(zone.localAt(at));
     if (times.push({ at, date }) > MAX_RUNS)
       throw invalid(`A backfill makes at most ${MAX_RUNS} runs, and this one passes that on ${date}. Split it.`);

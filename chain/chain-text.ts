@@ -15,11 +15,12 @@ import {
 import { MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
 import { InvalidChainError, invalid, type KeyPath } from '../engine/plan/invalid-chain.js';
 import { inlineAnchors, isMergeKey, mergedMaps, type Refuse, TOO_DEEP } from './anchors.js';
-import type { Including, ReadIncluded, TimedChain } from './includes.js';
+import type { Including, TimedChain } from './includes.js';
 import { checkNoCycle } from './includes.js';
 import { exactNumber } from './parameters.js';
-import { type ParsedChain, parseChainWith } from './parse-chain.js';
-import type { VariableOptions } from './variables.js';
+import { type ParsedChain, parseChainWith, type ReadIncluded } from './parse-chain.js';
+import { OWN_FORMS } from './templates.js';
+import { checkTime, type VariableOptions } from './variables.js';
 
 /** A chain's YAML or JSON, read but not yet checked. */
 export interface ChainSource {
@@ -37,7 +38,9 @@ export function parseChainText(text: string, options: VariableOptions & { file?:
 
 export function parseSource(source: ChainSource, options: VariableOptions): ParsedChain {
   const { findIncluded } = source;
-  const parsed = new Map<unknown, TimedChain>();
+  checkTime(options);
+  // By document, and then by what was asked of it.
+  const parsed = new Map<unknown, Map<string, TimedChain>>();
   const parse = (
     { document, placeOf }: ChainSource,
     given: VariableOptions,
@@ -48,8 +51,10 @@ export function parseSource(source: ChainSource, options: VariableOptions): Pars
       if (!included) throw invalid(`Only a chain file or a worker's chain can include "${name}".`);
       const path = [...within, { name: by, document }];
       checkNoCycle(path, name, included.document);
-      const chain = parsed.get(included.document) ?? parse(included, forIncluded, path);
-      parsed.set(included.document, chain);
+      const readings = parsed.get(included.document) ?? new Map<string, TimedChain>();
+      const key = JSON.stringify(forIncluded.asked);
+      const chain = readings.get(key) ?? parse(included, forIncluded, path);
+      parsed.set(included.document, readings.set(key, chain));
       return chain;
     };
     try {
@@ -108,6 +113,8 @@ function checkKeys(yaml: Document, refuse: Refuse): void {
     Map(_, map) {
       const keys = new Set<string>();
       for (const { key } of map.items) {
+        if (isMap(key) && map.flow)
+          throw refuse(key, `{{ }} is another tool's template, and is not filled in here. ${OWN_FORMS}`);
         if (isCollection(key)) throw refuse(key, 'A key is a name, not a list or a mapping. Check the brackets.');
         if (!isScalar(key) || typeof key.value === 'symbol') continue;
         const name = String(key.value);

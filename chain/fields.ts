@@ -3,8 +3,9 @@
 import { z } from 'zod';
 import { type ChainProblem, InvalidChainError } from '../engine/plan/invalid-chain.js';
 import { isId, suggestion } from '../engine/plan/names.js';
-import { DURATION_PATTERN, durationMs } from '../engine/text/duration.js';
+import { durationMs } from '../engine/text/duration.js';
 import { cut, plain } from '../engine/text/text.js';
+import { A_DURATION, readDuration } from './durations.js';
 import { checkUnicode } from './unicode.js';
 
 // For one mapping: finding a near miss is slow.
@@ -67,13 +68,19 @@ export function texts(what: string): z.ZodType<string[], string | number | (stri
     .pipe(z.array(text(what, 2000)));
 }
 
+/** Documents and chat programs turn a hyphen or a minus into one of these. */
+export function withPlainDashes(written: string): string {
+  return written.replace(/[\u2010-\u2015\u2212]/g, '-');
+}
+
 export function numberIn(min: number, max: number, whole: boolean): z.ZodType<number, string | number> {
   const what = expected(`a ${whole ? 'whole ' : ''}number from ${min} to ${max}`);
   const fits = (value: number): boolean => value >= min && value <= max && (!whole || Number.isInteger(value));
+  const read = (value: string | number): number => Number(withPlainDashes(String(value)));
   return z
     .union([z.number(), z.string()], what)
-    .refine((value) => String(value).trim() !== '' && fits(Number(value)), what)
-    .transform(Number);
+    .refine((value) => String(value).trim() !== '' && fits(read(value)), what)
+    .transform(read);
 }
 
 export const priority = numberIn(-1000, 1000, true);
@@ -91,12 +98,25 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): z.ZodT
   return z.string(what).trim().overwrite(spelling).pipe(z.enum(choices, what)).meta({ examples: choices });
 }
 
-const withUnit = expected('a duration with a unit, such as 90s, 10m or 1h30m');
-export const duration = z
-  .string(withUnit)
-  .trim()
-  .refine((value) => value.length < 40 && DURATION_PATTERN.test(value), { ...withUnit, abort: true })
-  .refine((value) => durationMs(value) > 0 && durationMs(value) <= durationMs('365d'), expected('1ms to 365d'));
+/** A text that `read` turns into its usual form, or refuses in its own words. */
+export function readBy<Input>(
+  field: z.ZodType<string, Input>,
+  read: (written: string) => { value: string } | { problem: string },
+): z.ZodType<string, Input> {
+  return field.transform((written, context) => {
+    const result = read(written);
+    if ('value' in result) return result.value;
+    context.addIssue({ code: 'custom', message: result.problem });
+    return z.NEVER;
+  });
+}
+
+export const durationText = z.string(expected(A_DURATION));
+
+export const duration = readBy(durationText, readDuration).refine(
+  (value) => durationMs(value) > 0 && durationMs(value) <= durationMs('365d'),
+  expected('1ms to 365d'),
+);
 
 export const scalar = z.union([z.string(), z.number(), z.boolean()], expected('a text, a number, true or false'));
 

@@ -8,7 +8,6 @@ import { InvalidChainError, invalid } from '../engine/plan/invalid-chain.js';
 import { sameNames } from '../engine/plan/names.js';
 import type { stepSchema } from './schema.js';
 import { selectSteps } from './selection.js';
-import type { VariableOptions } from './variables.js';
 
 type WrittenStep = z.output<typeof stepSchema>;
 
@@ -16,15 +15,15 @@ type WrittenStep = z.output<typeof stepSchema>;
 export interface TimedChain {
   chain: Chain;
   timedSteps: ReadonlySet<string>;
+  target?: string;
+  /** Its own, and those of the chains that it includes. */
+  variables: ReadonlySet<string>;
 }
 
 /** What a step brings in, by the new names. Each of its `steps` depends only on others among them. */
 export interface Included extends Required<Pick<Chain, 'steps' | 'leftOut'>> {
   timedSteps: string[];
 }
-
-/** Reads the chain `name` for the chain `by`. */
-export type ReadIncluded = (name: string, by: string, options: VariableOptions) => TimedChain;
 
 export interface Including {
   name: string;

@@ -5,7 +5,7 @@ import { type ChainProblem, InvalidChainError, invalid, MAX_SHOWN } from '../eng
 import { sameNames, suggestion } from '../engine/plan/names.js';
 import { plain } from '../engine/text/text.js';
 import { parseFields } from './fields.js';
-import type { Included, ReadIncluded, TimedChain } from './includes.js';
+import type { Included, TimedChain } from './includes.js';
 import { includedSteps } from './includes.js';
 import { parseStep } from './parse-step.js';
 import { checkLosesNoDate } from './run-time.js';
@@ -13,6 +13,9 @@ import { chainSchema } from './schema.js';
 import { fillVariables, type VariableOptions } from './variables.js';
 
 const MAX_STEP_NAME = 80;
+
+/** Reads the chain `name` for the chain `by`. */
+export type ReadIncluded = (name: string, by: string, options: VariableOptions) => TimedChain;
 
 export interface ParsedChain {
   chain: Chain;
@@ -37,17 +40,37 @@ export function parseChainWith(
   const count = isMapping(document.steps) ? Object.keys(document.steps).length : undefined;
   if (count === 0) throw invalid('The chain has no steps. Add one, such as bronze: { lakehouse: NAME }.', ['steps']);
   checkStepCount(count ?? 0);
-  const { filled, target, timedKeys } = fillVariables(document, options);
+  const {
+    filled,
+    timedKeys,
+    known: variables,
+    asked,
+    checkOverrides,
+    target: ownTarget,
+  } = fillVariables(document, options);
+  const wantedTarget = ownTarget ?? options.target;
   const written = parseFields(chainSchema, filled);
   const forIncluded = {
     ...options,
     vars: undefined,
+    asked,
     target: undefined,
-    defaultTarget: target ?? options.defaultTarget,
-    ...(target !== undefined && { targetOf: written.name }),
+    defaultTarget: wantedTarget ?? options.defaultTarget,
+    ...(wantedTarget !== undefined && { targetOf: written.name }),
     timeZone: options.timeZone ?? written.schedule?.timeZone ?? 'UTC',
   };
-  const included = expandIncludes(written.steps, (name) => readIncluded(name, written.name, forIncluded));
+  const below = new Set<TimedChain>();
+  const included = expandIncludes(written.steps, (name) => {
+    const chain = readIncluded(name, written.name, forIncluded);
+    below.add(chain);
+    return chain;
+  });
+  // A chain without targets has those of the chains that it includes, so that its runs and schedules name the target.
+  const target = ownTarget ?? [...below].find((chain) => chain.target !== undefined)?.target;
+  checkOverrides(
+    [...below].flatMap((chain) => [...chain.variables]),
+    target,
+  );
   const stepsOf = (name: string): string[] => Object.keys(included.get(name)?.steps ?? { [name]: true });
   const names = [...Object.keys(written.steps), ...[...included.keys()].flatMap(stepsOf)];
   const known = new Set(names);
@@ -109,7 +132,7 @@ export function parseChainWith(
     ...(leftOut.length > 0 && { leftOut: Object.fromEntries(leftOut) }),
   };
   checkLosesNoDate(chain);
-  return { chain, target, timedSteps };
+  return { chain, target, timedSteps, variables };
 }
 
 export function isMapping(value: unknown): value is Record<string, unknown> {
@@ -164,5 +187,8 @@ export function identify(
   options: VariableOptions,
 ): { name: string; target?: string } {
   const { filled, target } = fillVariables(document, options);
-  return { name: parseFields(z.looseObject({ name: chainSchema.shape.name }), filled).name, target };
+  return {
+    name: parseFields(z.looseObject({ name: chainSchema.shape.name }), filled).name,
+    target: target ?? options.target,
+  };
 }

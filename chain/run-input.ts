@@ -5,8 +5,8 @@ import * as replay from '../engine/replay/triggers.js';
 import { plain } from '../engine/text/text.js';
 import { dictionary, flag, mapping, parseFields, priority, scalar, text, texts } from './fields.js';
 import { isMapping } from './parse-chain.js';
-import { timeField } from './run-time.js';
 import type { ChainDocument, StepDocument } from './schema.js';
+import { timeField } from './times.js';
 
 export const runOptionsShape = {
   target: text("a target's name").optional().describe("Take variables from this one of the chain's targets."),

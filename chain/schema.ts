@@ -16,7 +16,7 @@ import {
   text,
   texts,
 } from './fields.js';
-import { clockField } from './run-time.js';
+import { clockField } from './times.js';
 import { knownZone } from './zones.js';
 
 const itemName = (noun: string): z.ZodType<string, string | number> =>

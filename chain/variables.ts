@@ -9,8 +9,12 @@ import {
 } from '../engine/plan/invalid-chain.js';
 import { sameNames, suggestion } from '../engine/plan/names.js';
 import { parseFields } from './fields.js';
-import { instantOf, RUN_VARIABLES, runVariable, runVariableIn, timeField } from './run-time.js';
+import { type Asked, ambiguities, toPassOn, type Values, valuesOf } from './included-variables.js';
+import { includesChains } from './includes.js';
+import { RUN_VARIABLES, runVariable, runVariableIn } from './run-time.js';
 import { variablesSchema } from './schema.js';
+import { OWN_FORMS, templateProblem } from './templates.js';
+import { instantOf, timeField } from './times.js';
 import { checkUnicode } from './unicode.js';
 import { knownZone } from './zones.js';
 
@@ -19,10 +23,12 @@ export interface VariableOptions {
   /** Stands in for `target`, in a chain that has targets. */
   defaultTarget?: string;
   vars?: Record<string, string | number | boolean>;
-  /** The run's time, as a date or an ISO 8601 time. Default: now. */
+  /** The run's time, as a date, `today`, `yesterday` or an ISO 8601 time. Default: now. */
   at?: string;
   /** The zone of the run's date. Default: that of the chain's schedule, or UTC. */
   timeZone?: string;
+  /** @internal Values for those of these variables that the chain has. */
+  asked?: Record<string, Asked>;
 }
 
 export interface FillOptions extends VariableOptions {
@@ -30,29 +36,50 @@ export interface FillOptions extends VariableOptions {
   targetOf?: string;
 }
 
-const REFERENCE = /\$(\$?)\{([^${}]*)(\}?)/g;
+export interface Filled {
+  filled: unknown;
+  target?: string;
+  /** The keys that use the run's time. */
+  timedKeys: KeyPath[];
+  /** The variables that the chain declares or uses. */
+  known: Set<string>;
+  /** For the chains that it includes. */
+  asked?: Record<string, Asked>;
+  /** Call it with the variables and the target that those chains have, since a run may ask for theirs too. */
+  checkOverrides(theirVariables: string[], theirTarget: string | undefined): void;
+}
+
+const REFERENCE = /\$\{'([^']*)'\}|\$(\$?)\{([^${}]*)(\}?)/g;
 const MAX_DEPTH = 12;
 // These say which chain a run belongs to, and what its time is.
 const TIMELESS_KEYS = ['name', 'schedule', 'dueBy'];
 const withZone = z.object({ schedule: z.object({ timeZone: z.string() }) });
 const withTime = z.object({ at: timeField.optional() });
 
-/**
- * Fills in every `${name}`, unsets empty values, and drops the `x-` keys that only hold YAML anchors.
- * `timedKeys` are the keys that use the run's time.
- */
-export function fillVariables(
-  document: Record<string, unknown>,
-  options: FillOptions,
-): { filled: unknown; target?: string; timedKeys: KeyPath[] } {
+/** The run's time is no part of a chain, so a fault in it has no file or line. */
+export function checkTime({ at }: VariableOptions): string | undefined {
+  return parseFields(withTime, { at }).at;
+}
+
+/** Fills in every `${name}`, unsets empty values, and drops the `x-` keys that only hold YAML anchors. */
+export function fillVariables(document: Record<string, unknown>, options: FillOptions): Filled {
   checkUnicode({ vars: options.vars });
   const { vars, targets } = parseFields(variablesSchema, document);
-  const target = chooseTarget(Object.keys(targets ?? {}), options);
-  const values = new Map(Object.entries({ ...vars, ...(target && targets?.[target]), ...options.vars }));
+  const includes = includesChains(document);
+  const targetNames = Object.keys(targets ?? {});
+  const target = includes && targetNames.length === 0 ? undefined : chooseTarget(targetNames, options);
+  const layers = {
+    chain: typeof document.name === 'string' ? document.name : 'chain',
+    defaults: new Map(Object.entries(vars ?? {})),
+    ofTarget: new Map(Object.entries((target && targets?.[target]) || {})),
+    ofRun: new Map(Object.entries(options.vars ?? {})),
+    asked: options.asked ?? {},
+  };
+  const values = valuesOf(layers);
   const known = new Set(Object.keys(vars ?? {}));
   const problems: ChainProblem[] = [];
   let room = MAX_CHAIN_BYTES;
-  const { at = new Date().toISOString() } = parseFields(withTime, { at: options.at });
+  const at = checkTime(options) ?? new Date().toISOString();
   const timedKeys: KeyPath[] = [];
   const fromRunTime = new Map<string, ReturnType<typeof runVariable>>();
 
@@ -78,36 +105,57 @@ export function fillVariables(
     if (depth > MAX_DEPTH) throw invalid('The chain is nested too deeply. Check for an anchor that holds itself.');
   }
 
+  function expand(name: string, from: Values, within: string[] = []): string | undefined {
+    const text = within.includes(name) ? undefined : from.get(name)?.toString();
+    spend(text?.length ?? 0, within.length);
+    return text?.replace(REFERENCE, (whole: string, _literal, escaped: string, inner: string, closed: string) =>
+      closed && !escaped ? (expand(inner.trim(), from, [...within, name]) ?? whole) : whole,
+    );
+  }
+
   function fillText(text: string, path: KeyPath, within: string[]): string {
     spend(text.length, within.length);
-    return text.replace(REFERENCE, (whole: string, escaped: string, spaced: string, closed: string) => {
-      if (escaped) return whole.slice(1);
-      const name = spaced.trim();
-      const value = values.get(name);
-      const base = values.has(name) ? undefined : runVariableIn(name);
-      known.add(name);
-      if (problems.length >= MAX_SHOWN) throw new InvalidChainError(problems);
-      if (!closed) problems.push({ path, message: `"${whole}" has no closing }. Write $\${ for a plain \${.` });
-      else if (within.includes(name)) throw invalid(`The variable "${name}" refers to itself.`, ['vars', name]);
-      else if (value !== undefined && value !== null) return fillText(String(value), path, [...within, name]);
-      else if (base) {
-        const result = fillRunTime(name, base, path);
-        if ('value' in result) return result.value;
-        problems.push({ path, message: result.problem });
-      } else if (name.startsWith('run.') && !values.has(name)) {
-        const fix = `A run's time is ${RUN_VARIABLES.map((some) => `\${${some}}`).join(' or ')}`;
-        problems.push({
-          path,
-          message: `Unknown variable "${name}". ${fix}. Set any other under vars, or with --var.`,
-        });
-      } else {
-        const cause = values.has(name)
-          ? `The variable "${name}" has no value.`
-          : `Unknown variable "${name}". ${values.size > 0 ? suggestion(name, [...values.keys()]) : 'None is set.'}`;
-        problems.push({ path, message: `${cause} Set it under vars, in a target, or with --var.` });
-      }
-      return whole;
-    });
+    const template =
+      path.at(-1) !== 'description' || path.includes('parameters')
+        ? templateProblem(text.replace(REFERENCE, '…'), (name) => values.has(name))
+        : undefined;
+    if (template) problems.push({ path, message: template });
+    return text.replace(
+      REFERENCE,
+      (whole: string, literal: string | undefined, escaped: string, spaced: string, closed: string, offset: number) => {
+        if (literal !== undefined) return literal;
+        if (escaped) return whole.slice(1);
+        const name = spaced.trim();
+        const value = values.get(name);
+        const base = values.has(name) ? undefined : runVariableIn(name);
+        known.add(name);
+        if (problems.length >= MAX_SHOWN) throw new InvalidChainError(problems);
+        if (text.startsWith('${{', offset)) {
+          const cause = '"${{ }}" is an expression of GitHub Actions or Azure Pipelines, and is not filled in here';
+          problems.push({ path, message: `${cause}. ${OWN_FORMS} If the text is meant, write $\${{.` });
+        } else if (!closed)
+          problems.push({ path, message: `"${whole}" has no closing }. Write $\${ for a plain \${.` });
+        else if (within.includes(name)) throw invalid(`The variable "${name}" refers to itself.`, ['vars', name]);
+        else if (value !== undefined && value !== null) return fillText(String(value), path, [...within, name]);
+        else if (base) {
+          const result = fillRunTime(name, base, path);
+          if ('value' in result) return result.value;
+          problems.push({ path, message: result.problem });
+        } else if (name.startsWith('run.') && !values.has(name)) {
+          const fix = `A run's time is ${RUN_VARIABLES.map((some) => `\${${some}}`).join(' or ')}, as in \${run.date - 1d | yyyyMMdd}`;
+          problems.push({
+            path,
+            message: `Unknown variable "${name}". ${fix}. Set any other under vars, or with --var.`,
+          });
+        } else {
+          const cause = values.has(name)
+            ? `The variable "${name}" has no value.`
+            : `Unknown variable "${name}". ${values.size > 0 ? suggestion(name, [...values.keys()]) : 'None is set.'}`;
+          problems.push({ path, message: `${cause} Set it under vars, in a target, or with --var.` });
+        }
+        return whole;
+      },
+    );
   }
 
   function fill(value: unknown, path: KeyPath): unknown {
@@ -130,15 +178,30 @@ export function fillVariables(
   const filled = fill(Object.fromEntries(body), []);
 
   // A misspelt override would otherwise leave a production run pointing at the default workspace.
-  const overrides = [
-    ...Object.keys((target && targets?.[target]) ?? {}).map((name) => ({ name, path: ['targets', `${target}`, name] })),
-    ...Object.keys(options.vars ?? {}).map((name) => ({ name, path: [] })),
-  ];
-  for (const { name, path } of overrides.filter((override) => !known.has(override.name)).slice(0, MAX_SHOWN)) {
-    problems.push({ path, message: `The chain has no variable "${name}". ${suggestion(name, [...known])}` });
+  function strayOverrides(): ChainProblem[] {
+    const overrides = [
+      ...[...layers.ofTarget.keys()].map((name) => ({ name, path: ['targets', `${target}`, name] })),
+      ...[...layers.ofRun.keys()].map((name) => ({ name, path: [] })),
+    ];
+    return overrides
+      .filter(({ name }) => !known.has(name))
+      .slice(0, MAX_SHOWN)
+      .map(({ name, path }) => ({
+        path,
+        message: `The chain has no variable "${name}". ${suggestion(name, [...known])}`,
+      }));
   }
+
+  function checkOverrides(theirVariables: string[], theirTarget: string | undefined): void {
+    if ((target ?? theirTarget) === undefined) chooseTarget([], options);
+    for (const name of theirVariables) known.add(name);
+    const strays = strayOverrides();
+    if (strays.length > 0) throw new InvalidChainError(strays);
+  }
+
+  problems.push(...ambiguities(layers, expand), ...(includes ? [] : strayOverrides()));
   if (problems.length > 0) throw new InvalidChainError(problems);
-  return { filled, target, timedKeys };
+  return { filled, target, timedKeys, known, asked: includes ? toPassOn(layers, expand) : undefined, checkOverrides };
 }
 
 function chooseTarget(targets: string[], options: FillOptions): string | undefined {

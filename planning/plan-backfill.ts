@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import pMap from 'p-map';
 import { backfillTimes, type ParsedBackfill, parseBackfillInput } from '../chain/backfill-input.js';
 import { requireValidSchedule } from '../chain/cron.js';
+import { isRelative, pinDay } from '../chain/times.js';
 import { timeText } from '../chain/zones.js';
 import type { BackfillPlan, BackfillRun } from '../engine/backfill/backfill.js';
 import { InvalidChainError } from '../engine/plan/invalid-chain.js';
@@ -30,7 +31,11 @@ export async function planBackfill(input: unknown, options: InputOptions): Promi
     const ownId = options.asker?.workflowId ?? '';
     const id = dryRun ? ownId.replace(/-dry-run$/, '') : ownId;
     const prefix = runIdPrefix(id, backfill, plan);
-    const runs = backfillTimes(chain, backfill, Date.now()).map(
+    // The command that repeats the backfill must name the same days tomorrow.
+    const askedAt = [from, to].some(isRelative) ? await startOf(options) : Date.now();
+    const timeZone = chain.schedule?.timeZone;
+    const range = { from: pinDay(from, timeZone, askedAt), to: pinDay(to, timeZone, askedAt) };
+    const runs = backfillTimes(chain, range, Date.now()).map(
       ({ at, date }): BackfillRun => ({
         at: isoTime(at),
         date,
@@ -40,7 +45,10 @@ export async function planBackfill(input: unknown, options: InputOptions): Promi
       }),
     );
     const rerunFrom = takeOver(runs, await lastTries(runs, plan, options));
-    const command = commandOf(backfill, id === backfillWorkflowId(chain.name, request.target) ? undefined : id);
+    const command = commandOf(
+      { ...backfill, ...range },
+      id === backfillWorkflowId(chain.name, request.target) ? undefined : id,
+    );
     const warnings = chain.usesRunTime ? undefined : [SAME_WORK];
     const priority = request.priority ?? Math.max(Math.min(chain.priority ?? 0, 0) - BELOW_ORDINARY, LOWEST_PRIORITY);
     return {
@@ -54,6 +62,12 @@ export async function planBackfill(input: unknown, options: InputOptions): Promi
     if (error instanceof InvalidChainError) return { invalid: error.message };
     throw error;
   }
+}
+
+// A backfill may have waited for a worker since the day before.
+async function startOf({ client, asker }: InputOptions): Promise<number> {
+  const own = asker && (await describeRun(client, asker.workflowId, asker.runId));
+  return own?.startedAt.getTime() ?? Date.now();
 }
 
 // A run's id is how a later backfill finds it. The days are left out, so that ranges can overlap, and so is the chain's

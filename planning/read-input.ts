@@ -11,8 +11,8 @@ import { asPlainNumber } from '../chain/parameters.js';
 import { isMapping } from '../chain/parse-chain.js';
 import type { ParsedRequest } from '../chain/run-input.js';
 import { chainOfOne, parseRunInput } from '../chain/run-input.js';
-import { instantOf } from '../chain/run-time.js';
 import { selectSteps } from '../chain/selection.js';
+import { instantOf, isRelative } from '../chain/times.js';
 import type { VariableOptions } from '../chain/variables.js';
 import { timingFor } from '../engine/call/call-result.js';
 import type { Step } from '../engine/plan/chain.js';
@@ -70,7 +70,11 @@ export async function readInput(
     if (trigger === 'nexus') Object.assign(request, NEXUS_OPTIONS);
     const source = await sourceOf(request, { ...options, namedChainsOnly: rule !== undefined });
     let plan = planOf(source, { ...request, at: request.at ?? at }, options);
-    if (request.at !== undefined) facts.label.at = isoTime(instantOf(request.at, plan.chain.schedule?.timeZone));
+    if (request.at !== undefined) {
+      // `yesterday` counts from the run's start, however much later a worker reads it.
+      facts.label.at = isoTime(instantOf(request.at, plan.chain.schedule?.timeZone, Date.parse(at)));
+      if (isRelative(request.at)) plan = planOf(source, { ...request, at: facts.label.at }, options);
+    }
     // A watch leaves out only what is up to date.
     const partial =
       (trigger !== 'watch' && Object.keys(plan.selected).length < Object.keys(plan.chain.steps).length) || undefined;
@@ -105,9 +109,12 @@ async function takeOver(
   const { run, report } = await runToCarry(options.client, rerun, ownSearch(options, plan.target));
   await refuseIfMisleading(options.client, rerun, run, ownSearch(options, plan.target));
   // A run that was refused never worked out the time that it was asked for.
-  const asked = run.label?.refused && request.at !== undefined;
-  const at = asked ? label.at : (run.label?.at ?? report?.startedAt ?? label.at);
-  if (request.at !== undefined && at !== label.at)
+  const asked = run.label?.refused ? request.at : undefined;
+  if (asked && isRelative(asked) && run.label?.rerun)
+    throw invalid(`"${asked}" was asked for before that rerun began. Start the chain afresh, with the date.`, ['at']);
+  const earlierAt = run.label?.at ?? report?.startedAt ?? label.at;
+  const at = asked ? isoTime(instantOf(asked, plan.chain.schedule?.timeZone, Date.parse(earlierAt))) : earlierAt;
+  if (!asked && request.at !== undefined && at !== label.at)
     throw invalid(`A rerun keeps the time of the earlier run, which is ${at}. Leave this out.`, ['at']);
   label.rerunOf = { workflowId: run.workflowId, runId: run.runId };
   label.at = at;

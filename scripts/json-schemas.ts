@@ -1,12 +1,12 @@
 // JSON Schemas of what crosses our boundary. Draft 7 is the newest that editors read in full.
 
 import { z } from 'zod';
-import { duration } from '../chain/fields.js';
+import { SPAN_PATTERN } from '../chain/durations.js';
+import { durationText } from '../chain/fields.js';
 import { nexusRequestSchema, nexusRerunSchema } from '../chain/nexus-input.js';
 import { reportSchema } from '../chain/report-schema.js';
 import { rerunShape, runOptionsShape } from '../chain/run-input.js';
 import { chainSchema } from '../chain/schema.js';
-import { DURATION_PATTERN } from '../engine/text/duration.js';
 
 type Json = z.core.JSONSchema.BaseSchema;
 
@@ -52,7 +52,7 @@ function asWritten(schema: z.ZodType): Json {
     target,
     io: 'input',
     override({ zodSchema, jsonSchema }) {
-      if (zodSchema === duration) jsonSchema.pattern = `^\\s*${DURATION_PATTERN.source.slice(1, -1)}\\s*$|${VARIABLE}`;
+      if (zodSchema === durationText) jsonSchema.pattern = inAnyCase(SPAN_PATTERN);
     },
   });
   return JSON.parse(JSON.stringify(json), (_key, node: unknown) =>
@@ -65,17 +65,19 @@ function withChoices(node: Json): Json {
   const { examples, type, ...rest } = node;
   if (type !== 'string' || !Array.isArray(examples)) return node;
   const choices = examples.map(String);
-  const anyCase = choices
-    .join('|')
-    .toLowerCase()
-    .replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
   return {
     ...rest,
     anyOf: [
       { type, enum: choices },
-      { type, pattern: `^\\s*(${anyCase})\\s*$|${VARIABLE}` },
+      { type, pattern: inAnyCase(choices.join('|').toLowerCase()) },
     ],
   };
+}
+
+// A JSON Schema's pattern takes no flags. The letter of an escape, such as \d, stays as it is.
+function inAnyCase(pattern: string): string {
+  const spelt = pattern.replace(/(?<!\\)[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+  return `^\\s*(${spelt})\\s*$|${VARIABLE}`;
 }
 
 function withEmptyKeys(node: Json): Json {

@@ -1,9 +1,11 @@
 import { EnvHttpProxyAgent } from 'undici';
 import { z } from 'zod';
 import type { AlertOptions } from '../alerts/destinations.js';
+import { readDuration } from '../chain/durations.js';
+import { readBy } from '../chain/fields.js';
 import { isId } from '../engine/plan/names.js';
 import { ALERT_EVENTS } from '../engine/report/alert.js';
-import { DURATION_PATTERN, durationMs } from '../engine/text/duration.js';
+import { durationMs } from '../engine/text/duration.js';
 import { DEFAULT_TASK_QUEUE } from '../engine/wire-names.js';
 import type { FabricClientOptions } from '../fabric/index.js';
 import { DEFAULT_REQUESTS_PER_MINUTE } from '../fabric/request-budget.js';
@@ -68,9 +70,12 @@ const schema = z.object({
   ONELAKE_ACCESS_TOKEN: token.optional(),
   // A start needs two calls close together: the job listing and the start itself.
   FABRIC_REQUESTS_PER_MINUTE: count(2, 1_000_000).default(DEFAULT_REQUESTS_PER_MINUTE),
-  FABRIC_REQUEST_TIMEOUT: z
-    .string()
-    .regex(DURATION_PATTERN, 'must be a duration with a unit, such as 20s')
+  FABRIC_REQUEST_TIMEOUT: readBy(z.string(), (written) => {
+    const duration = readDuration(written);
+    return 'value' in duration
+      ? duration
+      : { problem: 'must be a duration with a unit, such as 20s or 1m (1M is ambiguous)' };
+  })
     .transform(durationMs)
     .refine((ms) => ms >= 100 && ms <= 120_000, 'must be from 100ms to 2m')
     .optional(),

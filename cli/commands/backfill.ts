@@ -9,8 +9,8 @@ interface BackfillFlags extends RequestFlags, Pick<BackfillInput, 'from' | 'to' 
 export function backfillCommand(): Command {
   const command = new Command('backfill')
     .description("Run a chain for each of its schedule's times in a range of days, oldest first")
-    .requiredOption('--from <date>', "the first day, such as 2026-11-01, in the schedule's time zone")
-    .requiredOption('--to <date>', 'the last day')
+    .requiredOption('--from <date>', "the first day or time, such as 2026-11-01, in the schedule's time zone")
+    .requiredOption('--to <date>', 'the last day or time, such as yesterday')
     .option('--stop-on-failure', 'start no further run once one has failed');
   return withRequestFlags(command, {
     dryRun: 'list the runs, and start none',

@@ -4,8 +4,8 @@ import { RUN_STATUSES } from '../../engine/report/report.js';
 import { timeTaken } from '../../engine/report/run-view.js';
 import { formatTime } from '../../engine/text/duration.js';
 import { CliError } from '../exit.js';
-import { withLocalFlag } from '../flags/chain-flags.js';
-import { readSince, SINCE_HELP } from '../flags/since-flag.js';
+import { variableOptions, withLocalFlag } from '../flags/chain-flags.js';
+import { readSince, SINCE_HELP, scheduledZone } from '../flags/since-flag.js';
 import { print, printJson, printStderr } from '../render/output.js';
 import { table } from '../render/table.js';
 
@@ -33,13 +33,17 @@ export function runsCommand(): Command {
     .action(async (chain: string | undefined, flags: RunsFlags) => {
       if (!/^[1-9]\d*$/.test(flags.limit)) throw new CliError('--limit takes a whole number, 1 or more.');
       const limit = Number(flags.limit);
-      const since = flags.since === undefined ? undefined : await readSince(flags.since);
-      const filter = { limit, chain, target: flags.target, since, statuses: readStatuses(flags.status) };
+      const sinceIn = flags.since === undefined ? undefined : await readSince(flags.since);
+      const filter = { limit, chain, target: flags.target, statuses: readStatuses(flags.status) };
       const { withTemporal } = await import('../temporal/with-temporal.js');
       const { SEARCH_MS } = await import('../temporal/find-run.js');
-      const runs = await withTemporal(flags, ({ chains, within }) => within(() => chains.listRuns(filter), SEARCH_MS));
+      const runs = await withTemporal(flags, async (temporal) => {
+        const { target, defaultTarget } = variableOptions(flags);
+        const since = await sinceIn?.(() => scheduledZone(temporal, chain, target ?? defaultTarget));
+        return temporal.within(() => temporal.chains.listRuns({ ...filter, since }), SEARCH_MS);
+      });
       if (flags.json) return printJson(runs);
-      const filtered = Boolean(since ?? flags.status ?? flags.target);
+      const filtered = Boolean(flags.since ?? flags.status ?? flags.target);
       if (runs.length === 0) return printStderr(filtered ? 'No run matches.' : 'There are no runs.');
       print(...table([HEADINGS, ...runs.map(rowOf)]));
       if (filtered && runs.length === limit) printStderr(`There may be more than these ${limit}: raise --limit.`);

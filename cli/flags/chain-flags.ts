@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { FileOptions } from '../../chain/chain-file.js';
+import { CliError } from '../exit.js';
 
 export interface ChainFlags {
   target?: string;
@@ -21,7 +22,13 @@ export function withChainFlags(command: Command): Command {
 }
 
 export function withTimeFlag(command: Command): Command {
-  return command.option('--at <time>', "the run's time: a date, or a time such as 2026-11-26T02:00:00Z (default: now)");
+  return command
+    .option('--at <time>', "the run's time: a date, today, yesterday, or such as 2026-11-26T02:00:00Z (default: now)")
+    .hook('preAction', async () => {
+      const { at } = command.opts<ChainFlags>();
+      const time = at === undefined ? {} : (await import('../../chain/times.js')).readTime(at);
+      if ('problem' in time) throw new CliError(`--at: ${time.problem}`);
+    });
 }
 
 export function withSelectionFlags(command: Command): Command {

@@ -38,11 +38,17 @@ export async function chainFilesAt(paths: readonly string[], flags: ChainFlags):
   const meantFor = (document: unknown, uses: (document: unknown) => boolean): boolean =>
     uses(document) || !documents.some(uses);
   const { target, vars = {}, ...shared } = variableOptions(flags);
+  const asked = Object.fromEntries(
+    Object.entries(vars).map(([name, value]) => [name, { value: `${value}`, direct: true }]),
+  );
   return [...found.values()].map(({ document, ...place }) => ({
     ...place,
     targets: targetsOf(document),
     options: {
       ...shared,
+      // These reach the chains that a chain includes, even if it has no use for them itself.
+      defaultTarget: target ?? shared.defaultTarget,
+      asked,
       target: meantFor(document, (some) => targetsOf(some).length > 0) ? target : undefined,
       vars: Object.fromEntries(Object.entries(vars).filter(([name]) => meantFor(document, hasVariable(name)))),
     },

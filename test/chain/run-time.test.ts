@@ -72,12 +72,7 @@ describe("a run's time", () => {
     ['${run.date}', {}, inZone('Mars/Olympus'), /IANA/],
     ['${run.date}', {}, { ...inZone('UTC'), overlap: 'skip' }, /would lose its date/],
     ['x', {}, { dueBy: '25:00' }, /time of day/],
-    ...['yesterday', '2026-02-30', '26/11/2026', '2026-11-26T25:00'].map((at) => [
-      'x',
-      { at },
-      {},
-      /at: Expected a date/,
-    ]),
+    ...['last week', '26/11/2026', '1969-12-31'].map((at) => ['x', { at }, {}, /at: Expected a date/]),
   ])('refuses %s with %j and %j', (value, options, rest, message) => {
     expect(() => filled(value, options, rest)).toThrow(message);
   });

@@ -22,6 +22,9 @@ it.each<[ScheduleFlags, object]>([
     { at, start: '2099-01-31 06:00+02:00', end: '2099-03-01' },
     { startDateTime: '2099-01-31T04:00:00Z', endDateTime: '2099-03-01T00:00:00' },
   ],
+  [{ every: '30 minutes' }, { interval: 30 }],
+  [{ at: ['6am', '6:30 PM'] }, { times: ['06:00', '18:30'] }],
+  [{ at, start: '2099-01-02 6am +0100' }, { startDateTime: '2099-01-02T05:00:00Z' }],
 ])('reads %o', (flags, configuration) => {
   expect(scheduleFrom(flags)).toMatchObject({ enabled: true, configuration });
 });
@@ -37,8 +40,8 @@ it.each<[ScheduleFlags, string]>([
   [{ at, monthly: '32' }, 'from 1 to 31'],
   [{ at, monthly: 'last-friday' }, 'first-monday'],
   [{ at, months: '2' }, '--monthly'],
-  [{ at, start: 'tomorrow' }, 'startDateTime: must be a time'],
-  [{ at, start: '2099-02-30T00:00+02:00' }, 'startDateTime: must be a time'],
+  [{ at, start: 'tomorrow' }, '--start: Expected a date'],
+  [{ at, start: '2099-02-30T00:00+02:00' }, 'does not exist'],
   [{ at, start: '2099-01-02', end: '2099-01-01' }, 'must be later'],
 ])('refuses %o', (flags, says) => {
   expect(() => scheduleFrom(flags)).toThrow(says);

@@ -122,7 +122,7 @@ test('a mistyped command alerts nobody, and doctor tries each destination', asyn
   const typos = ['run tset', 'run tets --detach', 'backfill tset --from 2026-01-01 --to 2026-01-02 --detach'];
   for (const result of await Promise.all(typos.map((line) => run(line))))
     expect(result).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('no chain called') });
-  expectRefusal(await run('run test --at yesterday'), 2, /Expected a date/);
+  expectRefusal(await run('run test --at 2026-11-31'), 2, /does not exist/);
   expect(teams.received).toEqual([]);
 
   const { code, stdout } = await run('doctor --send-test-alert');

@@ -18,6 +18,20 @@ describe.concurrent("a run's time", () => {
     expect(daysLoaded(fabric)).toEqual(['2026-01-05', '2026-01-05', '2026-01-05']);
   });
 
+  test("may be yesterday, counted from the run's start, and a backfill names it by date", async ({ world, expect }) => {
+    const chain = dated({ schedule: { cron: '0 0 * * *', timeZone: 'Asia/Tokyo' } });
+    const { fabric, chains, run } = await world({ emulator: WITH_NOTEBOOK, activities: { chains: [chain] } });
+    const yesterday = () => new Date(Date.now() + (9 - 24) * 3_600_000).toISOString().slice(0, 10);
+    const before = yesterday();
+    const { at } = await run({ chain: 'test', at: 'yesterday' });
+    const { backfill } = await chains.backfill({ chain: 'test', from: 'yesterday', to: 'yesterday' });
+    const { command } = await backfill.result();
+    const days = daysLoaded(fabric);
+    for (const day of days) expect([before, yesterday()]).toContain(day);
+    expect(Date.parse(at)).toBe(Date.parse(`${days[0]}T00:00+09:00`));
+    expect(command).toContain(`--from ${days[1]} --to ${days[1]}`);
+  });
+
   test("history tells a step's waiting from its work", async ({ world, expect }) => {
     const { fabric, chains, start } = await world();
     const theirs = fabric.item('a').startJob(FOREVER);

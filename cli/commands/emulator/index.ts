@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { DURATION_PATTERN, durationMs } from '../../../engine/text/duration.js';
 import { withChainFlags } from '../../flags/chain-flags.js';
+import { durationFlag } from '../../flags/duration-flag.js';
 import type { ViewChoice } from './bad-data.js';
 import type { EmulatorFlags } from './serve.js';
 
@@ -11,7 +11,7 @@ export function emulatorCommand(): Command {
     .option('--port <port>', 'the port to listen on (default: any free one)', wholeNumber(0, 65_535))
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .addOption(
-      new Option('--job-duration <duration>', 'how long each job runs').argParser(duration).default(3000, '3s'),
+      new Option('--job-duration <duration>', 'how long each job runs').argParser(durationFlag).default(3000, '3s'),
     )
     .option('--retry-after <seconds>', 'Retry-After on each 202 (default: 1; Fabric sends 60)', wholeNumber(0, 86_400))
     .option('--requests-per-minute <count>', 'answer 429 past this many calls', wholeNumber(1, 1_000_000))
@@ -33,11 +33,6 @@ function wholeNumber(least: number, most: number): (text: string) => number {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
-}
-
-function duration(text: string): number {
-  if (DURATION_PATTERN.test(text)) return durationMs(text);
-  throw new InvalidArgumentError('Give it a unit, as in 500ms, 90s or 1h30m.');
 }
 
 function viewChoice(text: string): ViewChoice {

@@ -1,5 +1,6 @@
-import { z } from 'zod';
-import { DURATION_PATTERN, durationMs, isoTime } from '../../../engine/text/duration.js';
+import { readDuration } from '../../../chain/durations.js';
+import { isRelative, readClock, readTime } from '../../../chain/times.js';
+import { durationMs, isoTime } from '../../../engine/text/duration.js';
 import { utcMs } from '../../../fabric/fields.js';
 import { FabricError, type Schedule, type ScheduleInput } from '../../../fabric/index.js';
 import { checkSchedule } from '../../../fabric/schedule-input.js';
@@ -34,12 +35,13 @@ const WEEKS = ['First', 'Second', 'Third', 'Fourth', 'Fifth'];
 /** The flags laid over the current schedule, or over the defaults, with Fabric's bounds checked. */
 export function scheduleFrom(flags: ScheduleFlags, current?: Schedule): ScheduleInput {
   const old = current?.configuration;
-  const startDateTime = timeFrom(flags.start) ?? old?.startDateTime ?? wholeSeconds(Date.now() + START_DELAY_MS);
+  const startDateTime =
+    timeFrom('start', flags.start) ?? old?.startDateTime ?? wholeSeconds(Date.now() + START_DELAY_MS);
   const defaultEnd = (): string => wholeSeconds((utcMs(startDateTime) || Date.now()) + LIFETIME_MS);
   const configuration = {
     ...timingFrom(flags, old),
     startDateTime,
-    endDateTime: timeFrom(flags.end) ?? old?.endDateTime ?? defaultEnd(),
+    endDateTime: timeFrom('end', flags.end) ?? old?.endDateTime ?? defaultEnd(),
     localTimeZoneId: flags.timeZone ?? old?.localTimeZoneId ?? 'UTC',
   };
   try {
@@ -62,7 +64,7 @@ function timingFrom(flags: ScheduleFlags, old: Configuration): object {
   const type = typeFrom(flags, old);
   if (flags.months !== undefined && type !== 'Monthly') throw new CliError('--months goes with --monthly.');
   if (type === 'Cron') return { type, interval: flags.every === undefined ? old?.interval : minutesFrom(flags.every) };
-  const times = flags.at?.map((time) => time.replace(/^\d:/, '0$&')) ?? old?.times;
+  const times = flags.at?.map((time) => readClock(time) ?? time) ?? old?.times;
   if (!times) throw new CliError('Give the times of day with --at, such as --at 06:00,18:30.');
   if (type === 'Weekly') return { type, times, weekdays: flags.weekly ? weekdaysFrom(flags.weekly) : old?.weekdays };
   if (type !== 'Monthly') return { type, times };
@@ -80,7 +82,9 @@ function typeFrom({ every, daily, weekly, monthly, at }: ScheduleFlags, old: Con
 }
 
 function minutesFrom(every: string): number {
-  const minutes = DURATION_PATTERN.test(every) ? durationMs(every) / 60_000 : Number.NaN;
+  const duration = readDuration(every);
+  if ('problem' in duration) throw new CliError(`--every: ${duration.problem}`);
+  const minutes = durationMs(duration.value) / 60_000;
   if (Number.isInteger(minutes)) return minutes;
   throw new CliError(`--every takes whole minutes with a unit, such as 30m or 2h, not "${every}".`);
 }
@@ -109,14 +113,15 @@ function keptOccurrence(old: Configuration): object {
   return occurrenceType === 'DayOfMonth' ? { occurrenceType, dayOfMonth } : { occurrenceType, weekIndex, weekday };
 }
 
-/** Fills in what people leave out, and turns an offset into UTC. Anything else is left for the check to refuse. */
-function timeFrom(text: string | undefined): string | undefined {
-  const match = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?)?(Z|[+-]\d\d:\d\d)?$/.exec(text ?? '');
-  if (!match) return text;
-  const [, date, time = '00:00', seconds = ':00', zone = ''] = match;
-  const full = `${date}T${time}${seconds}${zone}`;
-  // `Date` would roll 30 February over into March.
-  return zone.length > 1 && z.iso.datetime({ offset: true }).safeParse(full).success ? wholeSeconds(utcMs(full)) : full;
+/** Fills in what people leave out, and turns an offset into UTC. */
+function timeFrom(flag: string, text: string | undefined): string | undefined {
+  if (text === undefined) return undefined;
+  // The schedule's zone has a Windows name, which says nothing here about when its day begins.
+  const time = isRelative(text) ? { problem: 'Give a date, such as 2030-01-31.' } : readTime(text);
+  if ('problem' in time) throw new CliError(`--${flag}: ${time.problem}`);
+  const { day, clock = '00:00', offset = '' } = time;
+  const full = `${day}T${clock.padEnd(8, ':00')}${offset}`;
+  return offset.length > 1 ? wholeSeconds(utcMs(full)) : full;
 }
 
 function wholeSeconds(epochMs: number): string {

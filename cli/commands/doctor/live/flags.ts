@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { DURATION_PATTERN, durationMs } from '../../../../engine/text/duration.js';
 import { CliError } from '../../../exit.js';
+import { durationFlag } from '../../../flags/duration-flag.js';
 import type { LiveFlags } from './index.js';
 
 export type { LiveFlags };
@@ -32,6 +32,7 @@ export async function runIfLive(files: readonly string[], flags: LiveFlags): Pro
 }
 
 function duration(text: string): number {
-  if (DURATION_PATTERN.test(text) && durationMs(text) > 0) return durationMs(text);
+  const ms = durationFlag(text);
+  if (ms > 0) return ms;
   throw new InvalidArgumentError('Give it a length and a unit, as in 90s or 1h30m.');
 }
