@@ -1,7 +1,6 @@
-import { MockActivityEnvironment } from '@temporalio/testing';
 import { describe, expect, test } from 'vitest';
-import { createActivities } from '../../activities/index.js';
 import { parseChainText } from '../../index.js';
+import { fingerprint } from '../../planning/read-input.js';
 import { emulated } from '../fabric/servers.js';
 
 const parse = (step) => parseChainText(`name: c\nworkspace: W\nsteps:\n  a: { ${step} }\n`).chain;
@@ -31,11 +30,8 @@ describe('parameters', () => {
   });
 
   test('keep the fingerprint that the first release gave their step', async () => {
-    const loopback = 'http://127.0.0.1:1';
-    const { mlvchainReadInput } = createActivities({ url: loopback, powerBiUrl: loopback, credential: 'unused' });
-    const chain = parse('notebook: n, parameters: { a: 1.0, b: 0.50, c: x }');
-    const { selected } = await new MockActivityEnvironment().run(mlvchainReadInput, chain, 'chain');
-    expect(selected).toEqual({ a: 'c07049cc53ec' });
+    const step = stepOf('notebook: n, parameters: { a: 1.0, b: 0.50, c: x }');
+    expect(fingerprint(step, false)).toBe('c07049cc53ec');
   });
 });
 

@@ -32,7 +32,7 @@ const estate = {
   },
 };
 
-async function emulate(workspaces) {
+async function emulate(workspaces, allowed = undefined) {
   const fabric = await startEmulator({ workspaces, pageSize: 2 });
   onTestFinished(() => fabric.close());
   const client = new FabricClient({
@@ -40,6 +40,7 @@ async function emulate(workspaces) {
     powerBiUrl: fabric.powerBiUrl,
     oneLakeUrl: fabric.oneLakeUrl,
     credential: fabric.token,
+    workspaces: allowed,
   });
   async function draft(wanted = Object.keys(workspaces)) {
     const text = chainText('c', draftSteps(await readLakehouses(client, await findWorkspaces(client, wanted))), 'S');
@@ -87,10 +88,8 @@ test('init writes a chain in order, marks its guesses, only reads, and overwrite
 });
 
 test('a workspace that is misspelt, or outside MLVCHAIN_WORKSPACES, is refused', async () => {
-  const { fabric, draft } = await emulate(estate);
+  const { fabric, draft } = await emulate(estate, ['0f3c2a54-7b1e-4c55-9d0a-6e8f1b2c3d4e']);
   await expect(draft(['Cor'])).rejects.toThrow('Did you mean "Core"');
-  vi.stubEnv('MLVCHAIN_WORKSPACES', fabric.item('gold').workspaceId);
-  onTestFinished(() => void vi.unstubAllEnvs());
   for (const workspace of ['Core', fabric.item('raw').workspaceId]) {
     await expect(draft([workspace])).rejects.toThrow('MLVCHAIN_WORKSPACES');
   }
