@@ -6,7 +6,7 @@ import { checked, type TableOptions } from './options.js';
 export interface EmulatedCommit {
   readonly version: number;
   readonly at: number;
-  readonly kind: 'data' | 'schema' | 'optimize';
+  readonly kind: 'data' | 'truncate' | 'schema' | 'optimize';
   /** The refresh that wrote it. */
   readonly jobId?: string;
 }
@@ -21,6 +21,8 @@ export interface EmulatedTable {
   readonly commits: readonly EmulatedCommit[];
   /** Writes new data. `text` replaces the commit's file, as for one that is empty or cut short. */
   commit(options?: { at?: number; text?: string }): EmulatedCommit;
+  /** Removes every row. */
+  truncate(options?: { at?: number }): EmulatedCommit;
   /** Adds a column, and no data. */
   alter(options?: { at?: number }): EmulatedCommit;
   /** Rewrites files, and changes no data. */
@@ -69,6 +71,8 @@ export class Table implements EmulatedTable {
   readonly #catchUp: () => void;
   readonly #onDrop: () => void;
   #version = -1;
+  /** The paths of the files that hold its rows. */
+  #files: string[] = [];
 
   /** `catchUp` writes the commits that refreshes have made meanwhile, since a job has no timer to do that. */
   constructor(
@@ -104,6 +108,10 @@ export class Table implements EmulatedTable {
     return this.#append('data', { at }, text);
   }
 
+  truncate(options: { at?: number } = {}): EmulatedCommit {
+    return this.#append('truncate', options);
+  }
+
   alter(options: { at?: number } = {}): EmulatedCommit {
     return this.#append('schema', options);
   }
@@ -130,6 +138,7 @@ export class Table implements EmulatedTable {
     this.#onDrop();
     this.#log.clear();
     this.#version = -1;
+    this.#files = [];
   }
 
   deny(): void {
@@ -142,7 +151,11 @@ export class Table implements EmulatedTable {
 
   write(about: Omit<EmulatedCommit, 'version'>, text?: string): EmulatedCommit {
     const commit = { version: ++this.#version, ...about };
-    const lines = actionsOf(commit).map((action) => `${JSON.stringify(action)}\n`);
+    const removed = commit.kind === 'truncate' || commit.kind === 'optimize' ? this.#files.splice(0) : [];
+    const writes = commit.kind === 'data' || (commit.kind === 'optimize' && removed.length > 0);
+    const added = writes ? [`part-${randomUUID()}.parquet`] : [];
+    this.#files.push(...added);
+    const lines = actionsOf(commit, removed, added).map((action) => `${JSON.stringify(action)}\n`);
     this.#commits.push(commit);
     this.#log.set(`${padded(commit.version)}.json`, lakeFile(text ?? lines.join(''), commit.at));
     return commit;
@@ -159,23 +172,23 @@ function padded(version: number): string {
   return String(version).padStart(20, '0');
 }
 
-function actionsOf({ version, kind, at: timestamp }: EmulatedCommit): object[] {
-  const file = (dataChange: boolean): object => ({
-    path: `part-${randomUUID()}.parquet`,
+const OPERATIONS = { data: 'WRITE', truncate: 'TRUNCATE', schema: 'ADD COLUMNS', optimize: 'OPTIMIZE' };
+
+function actionsOf({ version, kind, at: timestamp }: EmulatedCommit, removed: string[], added: string[]): object[] {
+  const file = (path: string): object => ({
+    path,
     partitionValues: {},
     size: 1024,
     modificationTime: timestamp,
-    dataChange,
+    dataChange: kind !== 'optimize',
   });
   const schemaString = JSON.stringify({ type: 'struct', fields: [] });
   const metaData = { id: randomUUID(), format: { provider: 'parquet' }, schemaString, partitionColumns: [] };
-  const created = version === 0 ? [{ protocol: { minReaderVersion: 1, minWriterVersion: 2 } }, { metaData }] : [];
-  const [operation, actions] = (
-    {
-      data: ['WRITE', [{ add: file(true) }]],
-      schema: ['ADD COLUMNS', version === 0 ? [] : [{ metaData }]],
-      optimize: ['OPTIMIZE', [{ remove: file(false) }, { add: file(false) }]],
-    } as const
-  )[kind];
-  return [{ commitInfo: { timestamp, operation } }, ...created, ...actions];
+  return [
+    { commitInfo: { timestamp, operation: OPERATIONS[kind] } },
+    ...(version === 0 ? [{ protocol: { minReaderVersion: 1, minWriterVersion: 2 } }] : []),
+    ...(version === 0 || kind === 'schema' ? [{ metaData }] : []),
+    ...removed.map((path) => ({ remove: file(path) })),
+    ...added.map((path) => ({ add: file(path) })),
+  ];
 }

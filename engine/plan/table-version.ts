@@ -13,8 +13,10 @@ export interface TableCursor {
   version: number;
   /** Of the commit's file. A table that is dropped and created again can reach the same version. */
   etag: string;
-  /** The time of the last commit known to hold new data. */
+  /** The time of the last commit that brought rows which the table still holds. Only a reading that asks has it. */
   dataAt?: number;
+  /** No such commit was found, so none is looked for until rows change. */
+  noData?: true;
 }
 
 export interface KnownTable {

@@ -3,6 +3,7 @@ import type { OneLake, OneLakeCallOptions, OneLakeFile } from '../onelake.js';
 import type { ItemRef } from '../routes.js';
 import type { CallOptions } from '../service.js';
 import { type CommitContent, readCommit } from './commit.js';
+import type { Landing, LandingSearch } from './landing.js';
 
 export interface Commit extends Pick<CommitContent, 'effect'>, Pick<OneLakeFile, 'etag' | 'repliedAt'> {
   version: number;
@@ -35,6 +36,16 @@ export class DeltaLog {
     const { etag, repliedAt, modifiedAt, content } = file;
     if (content.catalogManaged) throw catalogManaged();
     return { version, etag, repliedAt, effect: content.effect, at: content.timestamp ?? modifiedAt };
+  }
+
+  async landing(version: number, search: LandingSearch): Promise<Landing | undefined> {
+    const file = await this.#oneLake.read(
+      this.#item,
+      this.#fileOf(version),
+      (body) => search.read(body),
+      this.#options(),
+    );
+    return file && { ...file.content, timestamp: file.content.timestamp ?? file.modifiedAt };
   }
 
   /** Undefined if there is no log. This lists it, which costs as much as 16 other calls. */

@@ -1,21 +1,22 @@
 // Whether a table has changed since a cursor. Every doubt ends as "changed" or as an error, never as "unchanged".
 import type { KnownTable, TableCursor } from '../../engine/plan/table-version.js';
 import { FabricError } from '../fabric-error.js';
+import { LandingSearch } from './landing.js';
 import type { Commit, DeltaLog } from './log.js';
 
 /** How many commits one reading opens, in either direction. */
 export const COMMIT_LIMIT = 50;
 
-/** Undefined if the table has no log. */
+/** Undefined if the table has no log. The time of its data is looked for only on request, and kept until rows change. */
 export async function readVersion(
   log: DeltaLog,
   since: TableCursor | undefined,
   needDataTime: boolean,
 ): Promise<KnownTable | undefined> {
   const reading = since ? await readForward(log, since) : await readNewest(log);
-  if (!reading || !needDataTime || reading.cursor.dataAt !== undefined) return reading;
+  if (!reading || !needDataTime || reading.cursor.dataAt !== undefined || reading.cursor.noData) return reading;
   const dataAt = await lastDataTime(log, reading.cursor.version);
-  return { ...reading, cursor: { ...reading.cursor, dataAt } };
+  return { ...reading, cursor: { ...reading.cursor, ...(dataAt === undefined ? { noData: true } : { dataAt }) } };
 }
 
 async function readForward(log: DeltaLog, since: TableCursor): Promise<KnownTable | undefined> {
@@ -36,10 +37,10 @@ async function readForward(log: DeltaLog, since: TableCursor): Promise<KnownTabl
   }
   const last = commits.at(-1);
   if (last?.effect === 'unfinished') throw unfinished(last.version);
-  const lastData = commits.filter(({ effect }) => effect === 'data').at(-1);
+  const kept = commits.every(({ effect }) => effect === 'none' || effect === 'other') ? since : undefined;
   const { version, etag } = last ?? since;
   return {
-    cursor: { path: log.path, version, etag, dataAt: lastData ? lastData.at : since.dataAt },
+    cursor: { ...kept, path: log.path, version, etag },
     changed: firstChange !== undefined,
     firstChangeAt: firstChange?.at,
     now: anchor.repliedAt ?? Date.now(),
@@ -52,16 +53,17 @@ async function readNewest(log: DeltaLog): Promise<KnownTable | undefined> {
   const commit = await log.commit(version);
   if (!commit || commit.effect === 'unfinished') throw unfinished(version);
   return {
-    cursor: { path: log.path, version, etag: commit.etag, dataAt: commit.effect === 'data' ? commit.at : undefined },
+    cursor: { path: log.path, version, etag: commit.etag },
     changed: true,
     now: commit.repliedAt ?? Date.now(),
   };
 }
 
 async function lastDataTime(log: DeltaLog, newest: number): Promise<number | undefined> {
+  const search = new LandingSearch();
   for (let version = newest; version >= 0 && version > newest - COMMIT_LIMIT; version--) {
-    const commit = await log.commit(version);
-    if (!commit || commit.effect === 'data') return commit?.at;
+    const landing = await log.landing(version, search);
+    if (landing?.verdict !== 'earlier') return landing?.verdict === 'landed' ? landing.timestamp : undefined;
   }
   return undefined;
 }

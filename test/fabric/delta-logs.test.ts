@@ -38,7 +38,7 @@ describe('a real Delta log', () => {
     let cursor;
     for (const [name, text] of Object.entries(fixture('history'))) {
       files[name] = text;
-      const reading = await read(cursor);
+      const reading = await read(cursor, true);
       cursor = reading.cursor;
       expect((await read(undefined, true)).cursor).toEqual(cursor);
       seen.push(
@@ -50,8 +50,8 @@ describe('a real Delta log', () => {
       'WRITE: changed, data of 1',
       'OPTIMIZE: same, data of 1',
       'MERGE: changed, data of 3',
-      'DELETE: changed, data of 4',
-      'RESTORE: changed, data of 5',
+      'DELETE: changed, data of 1',
+      'RESTORE: changed, data of 3',
       'WRITE: changed, data of 6',
       'VACUUM START: same, data of 6',
       'VACUUM END: same, data of 6',
@@ -87,6 +87,56 @@ describe('a real Delta log', () => {
   ])('with %s is unknown', async (name, code) => {
     const read = await served({ ...fixture('cleaned'), [name]: '' });
     expect(await errorOf(read())).toMatchObject({ code });
+  });
+});
+
+describe('the commit whose data has landed', () => {
+  const add = (path: string, more = {}) => ({ add: { path, dataChange: true, ...more } });
+  const remove = (path: string, dataChange = true) => ({ remove: { path, dataChange } });
+  const label = (operation: string, operationMetrics = {}) => ({ commitInfo: { operation, operationMetrics } });
+  const rows = (numRecords: number, cardinality?: number) => ({
+    stats: JSON.stringify({ numRecords }),
+    deletionVector: cardinality && { cardinality },
+  });
+  const merge = (inserted: string) => label('MERGE', { numTargetRowsInserted: inserted, numTargetRowsUpdated: '0' });
+  const all = [remove('old'), remove('new')];
+  const compact = [remove('old', false), remove('new', false), add('both', { dataChange: false })];
+
+  // Commit 0 wrote the file "old", and commit 1 the file "new".
+  test.each<[string, object[][], number | undefined]>([
+    ['removing every file', [all], undefined],
+    ['a truncate, and a load', [[label('TRUNCATE'), ...all], [add('next')]], 3],
+    ['an overwrite with an empty file', [[label('WRITE'), add('empty', rows(0)), ...all]], undefined],
+    ['an overwrite with rows', [[...all, add('empty', rows(0)), add('next', rows(1))]], 2],
+    ['replacing the table by an empty one', [[{ metaData: {} }, ...all]], undefined],
+    ['deleting old rows', [[remove('old')]], 1],
+    ['deleting the last load', [[remove('new')]], 0],
+    ['a delete that rewrites, labelled last', [[add('rest'), remove('new'), label('DELETE')]], 1],
+    ['a deletion vector', [[add('new', rows(5, 4)), remove('new')]], 1],
+    ['a deletion vector over a whole file', [[add('new', rows(5, 5)), remove('new')]], 0],
+    ['a merge that only deletes', [[merge('0'), add('rest'), remove('new')]], 1],
+    ['a merge that inserts', [[merge('1'), add('new', rows(5, 1)), remove('new'), add('next')]], 2],
+    ['compacting', [compact], 1],
+    ['compacting, and deleting all', [compact, [remove('both')]], undefined],
+    ['restoring an older version', [compact, [label('RESTORE'), remove('both'), add('old')]], 0],
+    [
+      'undoing a truncate',
+      [
+        [label('TRUNCATE'), ...all],
+        [label('RESTORE'), add('old'), add('new')],
+      ],
+      1,
+    ],
+  ])('after %s', async (_, commits, landed) => {
+    const files = {};
+    const read = await served(files);
+    let cursor;
+    for (const [version, actions] of [[add('old')], [add('new')], ...commits].entries()) {
+      files[`${String(version).padStart(20, '0')}.json`] = actions.map((action) => JSON.stringify(action)).join('\n');
+      cursor = (await read(cursor, true)).cursor;
+    }
+    expect(cursor.dataAt).toBe(landed && landed * 1000);
+    expect((await read(undefined, true)).cursor).toEqual(cursor);
   });
 });
 

@@ -26,7 +26,7 @@ describe('whether a table changed', () => {
   test('with no cursor it has, and then a quiet table costs two calls', async () => {
     const { emulator, read, orders } = await setUp({}, { pageSize: 2, clockOffsetMs: 3_600_000 });
     for (let count = 0; count < 4; count++) orders.commit();
-    const first = await read();
+    const first = await read(undefined, { needDataTime: true });
     expect(first).toMatchObject({ changed: true, cursor: { path: 'Tables/dbo/orders', version: 4 } });
     expect(Math.abs(first.now - Date.now() - 3_600_000)).toBeLessThan(10_000);
     const before = emulator.calls.length;
@@ -36,7 +36,7 @@ describe('whether a table changed', () => {
 
   test('data and schema count, and maintenance only moves the cursor', async () => {
     const { read, orders } = await setUp();
-    const { cursor } = await read();
+    const { cursor } = await read(undefined, { needDataTime: true });
     orders.optimize({ at: at(1) });
     expect(await read(cursor)).toMatchObject({ changed: false, cursor: { version: 1, dataAt: cursor.dataAt } });
     orders.alter({ at: at(2) });
@@ -47,7 +47,10 @@ describe('whether a table changed', () => {
     });
     for (const minute of [3, 4]) orders.commit({ at: at(minute) });
     orders.optimize({ at: at(5) });
-    expect(await read(cursor)).toMatchObject({ firstChangeAt: at(2), cursor: { version: 5, dataAt: at(4) } });
+    expect(await read(cursor, { needDataTime: true })).toMatchObject({
+      firstChangeAt: at(2),
+      cursor: { version: 5, dataAt: at(4) },
+    });
   });
 
   test('a table that was recreated up to the same version, or cleaned past the cursor, has', async () => {
@@ -74,7 +77,7 @@ describe('whether a table changed', () => {
     const { cursor } = await read();
     for (let count = 0; count < 3 * COMMIT_LIMIT; count++) orders.optimize();
     const capped = await read(cursor, { needDataTime: true });
-    expect(capped).toMatchObject({ changed: true, cursor: { version: 3 * COMMIT_LIMIT, dataAt: undefined } });
+    expect(capped).toMatchObject({ changed: true, cursor: { version: 3 * COMMIT_LIMIT, noData: true } });
     expect(emulator.calls.length).toBeLessThan(2 * COMMIT_LIMIT + 15);
     const line = `${JSON.stringify({ add: { path: 'p'.repeat(50_000), dataChange: false } })}\n`;
     orders.commit({ text: line.repeat((1.1 * COMMIT_LIMIT_BYTES) / line.length) });
@@ -97,8 +100,22 @@ describe('whether a table changed', () => {
     const { cursor } = await read();
     expect(cursor.dataAt).toBeUndefined();
     expect(await read(cursor, { needDataTime: true })).toMatchObject({ changed: false, cursor: { dataAt: at(7) } });
-    orders.commit({ text: `{"commitInfo":{"inCommitTimestamp":${at(9) + 1}}}\n{"remove":{}}` });
-    expect((await read(cursor)).cursor.dataAt).toBe(at(9) + 1);
+    orders.commit({ text: `{"commitInfo":{"inCommitTimestamp":${at(9) + 1}}}\n{"add":{}}` });
+    expect((await read(cursor, { needDataTime: true })).cursor.dataAt).toBe(at(9) + 1);
+  });
+
+  test('a truncate is a change that leaves no data, and the wait for more costs two calls a poll', async () => {
+    const { emulator, read, orders } = await setUp();
+    const poll = (since?: TableCursor) => read(since, { needDataTime: true });
+    const loaded = await poll();
+    orders.truncate({ at: at(1) });
+    const emptied = await poll(loaded.cursor);
+    expect(emptied).toMatchObject({ changed: true, firstChangeAt: at(1) });
+    const before = emulator.calls.length;
+    expect((await poll(emptied.cursor)).cursor.dataAt).toBeUndefined();
+    expect(emulator.calls.length - before).toBe(2);
+    orders.commit({ at: at(2) });
+    expect((await poll(emptied.cursor)).cursor.dataAt).toBe(at(2));
   });
 });
 
