@@ -7,7 +7,7 @@ import { checked } from './fields.js';
 import { Items, Workspaces } from './items.js';
 import { Jobs } from './jobs.js';
 import { OneLake } from './onelake.js';
-import { oneLakeBase } from './onelake-hosts.js';
+import { OneLakeHost, oneLakeBase } from './onelake-hosts.js';
 import type { PrivateLinkWorkspaces } from './private-links.js';
 import { RequestBudget } from './request-budget.js';
 import { baseUrl } from './routes.js';
@@ -117,9 +117,10 @@ export class FabricClient {
       budget: budgetOf(ONELAKE_BUDGET_FACTOR),
     });
     this.oneLake = new OneLake(storage, async (workspaceId, call) => {
-      if (oneLakeUrl !== undefined) return oneLakeUrl;
+      if (oneLakeUrl !== undefined) return new OneLakeHost(oneLakeUrl, { isSet: true });
       const ownEndpoints = privateLinks === 'all' || privateLinks.includes(workspaceId);
-      return oneLakeBase((await this.workspaces.get(workspaceId, { ...call, ownEndpoints })).oneLakeUrl, fabricUrl);
+      const workspace = await this.workspaces.get(workspaceId, { ...call, ownEndpoints });
+      return new OneLakeHost(oneLakeBase(workspace.oneLakeUrl, fabricUrl));
     });
     this.workspaces = new Workspaces(fabric);
     this.items = new Items(fabric);

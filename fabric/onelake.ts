@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import type { BodyReader } from './exchange.js';
-import { FabricError, invalidInput } from './fabric-error.js';
+import { FabricError, invalidInput, withChanges } from './fabric-error.js';
 import { optional } from './fields.js';
-import type { Reply } from './reply.js';
+import type { OneLakeHost } from './onelake-hosts.js';
+import { isIdentityQuota, type Reply } from './reply.js';
+import { MAX_PAUSE_MS } from './request-budget.js';
 import { httpDate } from './retry-after.js';
 import { type ItemRef, route } from './routes.js';
 import type { CallOptions, Service } from './service.js';
@@ -25,6 +27,8 @@ export interface OneLakeCallOptions extends CallOptions {
   followUp?: boolean;
 }
 
+type FindHost = (workspaceId: string, options: CallOptions) => Promise<OneLakeHost>;
+
 // A workspace's endpoint changes only if it is moved or its public access is turned off.
 const ENDPOINT_LIFE_MS = 60 * 60_000;
 const PAGE_LIMIT = 200;
@@ -38,12 +42,14 @@ const page = z.object({
 /** Reads the files of an item. A path is relative to the item, as in `Tables/dbo/orders`. What is missing is `undefined`. */
 export class OneLake {
   readonly #service: Service;
-  readonly #findBase: (workspaceId: string, options: CallOptions) => Promise<string>;
-  readonly #bases = new Map<string, { base: Promise<string>; expiresAt: number }>();
+  readonly #findHost: FindHost;
+  readonly #hosts = new Map<string, { host: Promise<OneLakeHost>; expiresAt: number }>();
+  /** By workspace, since it is one capacity that is overloaded, and the tables of others can still be read. */
+  readonly #busy = new Map<string, { error: FabricError; until: number }>();
 
-  constructor(service: Service, findBase: (workspaceId: string, options: CallOptions) => Promise<string>) {
+  constructor(service: Service, findHost: FindHost) {
     this.#service = service;
-    this.#findBase = findBase;
+    this.#findHost = findHost;
   }
 
   /** What a folder holds directly, in no particular order. */
@@ -97,23 +103,42 @@ export class OneLake {
     { followUp, ...options }: OneLakeCallOptions,
   ): Promise<Reply | undefined> {
     const key = workspaceId.toLowerCase();
-    const base = await this.#baseOf(key, options);
-    try {
-      return await this.#service.send({ ...request, base, workspaceId, followUp, headers: HEADERS }, options);
-    } catch (error) {
-      if (error instanceof FabricError && error.status === 404 && error.code !== 'CapacityNotActive') return undefined;
-      throw error;
-    }
+    const host = await this.#hostOf(key, options);
+    this.#requireNotBusy(key);
+    return host.send(async (base) => {
+      try {
+        return await this.#service.send({ ...request, base, workspaceId, followUp, headers: HEADERS }, options);
+      } catch (error) {
+        if (!(error instanceof FabricError)) throw error;
+        if (error.status === 404 && error.code !== 'CapacityNotActive') return undefined;
+        this.#noteIfBusy(key, error);
+        throw error;
+      }
+    });
+  }
+
+  // The budget pauses every workspace for the identity's quota.
+  #noteIfBusy(workspaceId: string, error: FabricError): void {
+    const { kind, status = 0, retryAfterMs } = error;
+    if (!retryAfterMs || isIdentityQuota(error) || (status < 500 && kind !== 'throttled')) return;
+    const until = performance.now() + Math.min(retryAfterMs, MAX_PAUSE_MS);
+    if (until > (this.#busy.get(workspaceId)?.until ?? 0)) this.#busy.set(workspaceId, { error, until });
+  }
+
+  #requireNotBusy(workspaceId: string): void {
+    const { error, until = 0 } = this.#busy.get(workspaceId) ?? {};
+    const retryAfterMs = Math.ceil(until - performance.now());
+    if (error && retryAfterMs > 0) throw withChanges(error, { retryAfterMs, sent: false });
   }
 
   // Many tables are read at once, and share one lookup. So it does not end with the caller that began it.
-  #baseOf(workspaceId: string, { priority }: CallOptions): Promise<string> {
-    const known = this.#bases.get(workspaceId);
-    if (known && Date.now() < known.expiresAt) return known.base;
-    const base = this.#findBase(workspaceId, { priority });
-    this.#bases.set(workspaceId, { base, expiresAt: Date.now() + ENDPOINT_LIFE_MS });
-    base.catch(() => this.#bases.delete(workspaceId));
-    return base;
+  #hostOf(workspaceId: string, { priority }: CallOptions): Promise<OneLakeHost> {
+    const known = this.#hosts.get(workspaceId);
+    if (known && Date.now() < known.expiresAt) return known.host;
+    const host = this.#findHost(workspaceId, { priority });
+    this.#hosts.set(workspaceId, { host, expiresAt: Date.now() + ENDPOINT_LIFE_MS });
+    host.catch(() => this.#hosts.delete(workspaceId));
+    return host;
   }
 }
 

@@ -12,7 +12,7 @@ const RESERVATION_MS = 10_000;
 const SHARE: Record<Priority, number> = { urgent: 1, look: 1, poll: 0.8, background: 0.5 };
 const DEFAULT_PAUSE_MS = 1000;
 // One reply must not keep every other call, cancels included, waiting for hours.
-const MAX_PAUSE_MS = 10 * 60_000;
+export const MAX_PAUSE_MS = 10 * 60_000;
 const MIN_GAP_MS = 10;
 
 /** Decides whether a request may go now, and if not, when its caller should come back. It never waits itself. */

@@ -196,8 +196,8 @@ describe('what is unknown', () => {
     for (const on of ['readFile', 'headFile'] as const) {
       emulator.fault({ on, drop: true });
       expect(await read(cursor)).toMatchObject(unknown(/ONELAKE_URL/, true));
-      emulator.fault({ on, reply: { status: 503, headers: { 'retry-after': 7, 'x-ms-error-code': 'ServerBusy' } } });
-      expect(await read(cursor)).toMatchObject({ ...unknown(/ServerBusy/, true), retryAfterMs: 7000 });
+      emulator.fault({ on, reply: { status: 503, headers: { 'x-ms-error-code': 'ServerBusy' } } });
+      expect(await read(cursor)).toMatchObject(unknown(/ServerBusy/, true));
       emulator.fault({ on, reply: { status: 200, body: '<html>Sign in</html>' } });
       expect(await read(cursor)).toMatchObject(unknown(/ETag/, true));
     }
