@@ -1,11 +1,12 @@
 import { execFile, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { withFolderLock } from '../../worker/embedded/folder-lock.js';
 import { isAlive } from '../../worker/embedded/processes.js';
 import { bin } from '../support/cli.js';
 import { localFolder } from '../support/local-folder.js';
@@ -108,15 +109,17 @@ test('a damaged database is named, and kept', async () => {
 
 test('a folder in place of a state file is named', async () => {
   const { run } = await localFolder({ '.mlvchain/lock/file': '' });
-  expectRefusal(await run('runs --local'), 2, /^Cannot write to \.mlvchain: EISDIR/);
+  expectRefusal(await run('runs --local'), 2, /^Cannot write to \.mlvchain: .*EISDIR/);
 });
 
 test('Ctrl-C ends the wait for the lock, which says who holds it', async () => {
-  const { start, state } = await localFolder({ '.mlvchain/lock': String(process.pid) });
-  const command = start('runs --local');
-  await command.says(`Process ${process.pid} holds`);
-  await expectObeysCtrlC(command);
-  expect(readFileSync(state('lock'), 'utf8')).toBe(String(process.pid));
+  const { start, state } = await localFolder({ '.mlvchain/.gitignore': '*\n' });
+  await withFolderLock(state('.'), {}, async () => {
+    const command = start('runs --local');
+    await command.says(`Process ${process.pid} holds`);
+    await expectObeysCtrlC(command);
+    expect(readFileSync(state('lock'), 'utf8')).toBe(String(process.pid));
+  });
 });
 
 test('Ctrl-C ends the wait for a recorded server that does not answer', async () => {
@@ -146,11 +149,10 @@ test('Ctrl-C ends a worker while another process holds the lock', async () => {
   const worker = start('worker --local');
   await worker.says('Worker started');
   const { pid } = server();
-  writeFileSync(state('lock'), String(process.pid));
-  worker.child.kill('SIGINT');
-  expect(await worker.ended).toMatchObject({ code: 0 });
-
-  rmSync(state('lock'));
+  await withFolderLock(state('.'), {}, async () => {
+    worker.child.kill('SIGINT');
+    expect(await worker.ended).toMatchObject({ code: 0 });
+  });
   expect(await run('runs --local')).toMatchObject({ code: 0 });
   await eventually(() => expect(isAlive(pid)).toBe(false));
 });
