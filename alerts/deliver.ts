@@ -1,5 +1,6 @@
 import { type Alert, DESTINATIONS, type Destination } from '../engine/report/alert.js';
 import type { RunReport } from '../engine/report/report.js';
+import { Reply } from '../fabric/reply.js';
 import { type DeliveryOptions, URL_SETTINGS, urlOf } from './destinations.js';
 import { messageOf, withoutMarkup } from './message.js';
 import { slackBody } from './slack.js';
@@ -76,8 +77,8 @@ async function post(
       dispatcher,
     });
     await body.dump();
-    const seconds = Number(headers['retry-after']);
-    return { status: statusCode, retryAfterMs: seconds > 0 ? seconds * 1000 : undefined };
+    // With no wait asked for, the usual back-off applies.
+    return { status: statusCode, retryAfterMs: new Reply(statusCode, headers, '').retryAfterMs || undefined };
   } catch (error) {
     const hasCode = error instanceof Error && 'code' in error && typeof error.code === 'string';
     return { status: hasCode ? String(error.code) : 'no answer' };

@@ -69,18 +69,23 @@ export async function exchange(outgoing: Outgoing, deadline: Deadline): Promise<
   }
 }
 
-async function readText(body: AsyncIterable<Buffer>, limitBytes: number): Promise<string> {
-  const chunks: Buffer[] = [];
+/** Undefined if there is more than the limit. */
+export async function bytesUpTo(body: AsyncIterable<Uint8Array>, limitBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body) {
     bytes += chunk.length;
-    if (bytes > limitBytes) {
-      const message = `The reply is larger than ${limitBytes / 2 ** 20} MiB.`;
-      throw new FabricError({ kind: 'unavailable', code: 'ReplyTooLarge', message, sent: true });
-    }
+    if (bytes > limitBytes) return undefined;
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  return Buffer.concat(chunks);
+}
+
+async function readText(body: AsyncIterable<Uint8Array>, limitBytes: number): Promise<string> {
+  const bytes = await bytesUpTo(body, limitBytes);
+  if (bytes) return new TextDecoder().decode(bytes);
+  const message = `The reply is larger than ${limitBytes / 2 ** 20} MiB.`;
+  throw new FabricError({ kind: 'unavailable', code: 'ReplyTooLarge', message, sent: true });
 }
 
 // A test token as short as "x" would match ordinary words.

@@ -1,6 +1,7 @@
 // What Fabric keeps beside a view in OneLake. It is undocumented, so nothing but a suggestion may rest on it.
 import { unzipSync } from 'node:zlib';
 import { z } from 'zod';
+import { bytesUpTo } from './exchange.js';
 import { optional, parseJson } from './fields.js';
 import type { OneLake } from './onelake.js';
 import type { ItemRef } from './routes.js';
@@ -53,14 +54,8 @@ export async function readViewMetadata(
 
 // Despite its name, the file has been seen as zlib and as plain JSON.
 async function readText(chunks: AsyncIterable<Uint8Array>): Promise<string> {
-  const read: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of chunks) {
-    bytes += chunk.length;
-    if (bytes > LIMIT_BYTES) return '';
-    read.push(chunk);
-  }
-  const whole = Buffer.concat(read);
+  const whole = await bytesUpTo(chunks, LIMIT_BYTES);
+  if (!whole) return '';
   try {
     return new TextDecoder().decode(unzipSync(whole, { maxOutputLength: LIMIT_BYTES }));
   } catch {

@@ -18,13 +18,8 @@ export function requireOtherWorker({ embedded }: Temporal): void {
   throw new CliError('--detach leaves the run to a worker: keep "mlvchain worker --local" running in this folder.');
 }
 
-/** Resolves with the number of workers that polled lately. */
-export async function requireWorker(temporal: Temporal): Promise<number> {
-  return (await recentPollers(temporal)).length;
-}
-
-/** Their identities. Throws if there are none. */
-export async function recentPollers({ client, server, chains, within }: Temporal): Promise<string[]> {
+/** The identities of the workers that polled lately. Throws if there are none. */
+export async function requireWorker({ client, server, chains, within }: Temporal): Promise<string[]> {
   const request = { namespace: server.namespace, taskQueue: { name: chains.taskQueue } };
   for (const deadline = Date.now() + WORKER_GRACE_MS; ; await sleep(100)) {
     const { pollers } = await within(() => client.workflowService.describeTaskQueue(request));

@@ -3,6 +3,7 @@ import { bodyFor, deliver } from '../../alerts/deliver.js';
 import { alertRoutes } from '../../alerts/destinations.js';
 import { ALERT_EVENTS, destinationsFor, runAlert } from '../../engine/report/alert.js';
 import { alertAnswered } from '../../runs/recovery.js';
+import { answering } from '../fabric/servers.js';
 import { receiver, slackTitle, teamsTexts } from '../support/receiver.js';
 
 const run = { workflowId: 'mlvchain-sales', runId: 'r1' };
@@ -99,8 +100,21 @@ test.each([
 ])('a reply of %i is reported without the URL', async (status, final) => {
   const { url } = await receiver(onTestFinished, status);
   const alert = { event: 'test', chain: 'sales', cause: 'x' };
-  const message = `Slack did not take the alert (${status}). Check MLVCHAIN_SLACK_URL.`;
-  expect(await deliver('slack', { alert }, { slackUrl: url }, 5000)).toEqual({ message, final });
+  const undelivered = await deliver('slack', { alert }, { slackUrl: url }, 5000);
+  expect(undelivered).toEqual({ message: expect.stringMatching(`${status}.*MLVCHAIN_SLACK_URL`), final });
+  expect(undelivered.message).not.toContain(new URL(url).host);
+});
+
+test.each([
+  ['7', 7000],
+  ['Thu, 01 Jan 2026 00:01:00 GMT', 60_000],
+  ['0', undefined],
+])("a destination's Retry-After of %s is passed on", async (retryAfter, retryAfterMs) => {
+  const headers = { 'retry-after': retryAfter, date: 'Thu, 01 Jan 2026 00:00:00 GMT' };
+  const { port } = await answering({ status: 429, headers });
+  const alert = { event: 'test', chain: 'sales', cause: 'x' };
+  const undelivered = await deliver('slack', { alert }, { slackUrl: `http://127.0.0.1:${port}` }, 5000);
+  expect(undelivered.retryAfterMs).toBe(retryAfterMs);
 });
 
 test('chats take every event, and the webhook the new ones only if it asks', () => {

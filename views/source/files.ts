@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
@@ -56,16 +57,9 @@ export async function readText(file: string): Promise<string> {
     );
   }
   const bytes = await readFile(file).catch(unreadable);
-  const notText = new InputError(
-    `${file}: The file is not UTF-8 text. Save it as UTF-8, or leave it out with --exclude.`,
-  );
-  // UTF-16 without a byte order mark decodes without an error, and would then seem to define nothing.
-  if (bytes.includes(0)) throw notText;
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw notText;
-  }
+  // UTF-16 without a byte order mark passes for UTF-8, and would then seem to define nothing.
+  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
+  throw new InputError(`${file}: The file is not UTF-8 text. Save it as UTF-8, or leave it out with --exclude.`);
 }
 
 /** `subject` starts the message, as in "a.ipynb: The notebook". */

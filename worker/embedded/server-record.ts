@@ -2,6 +2,7 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { parseJson } from '../../fabric/fields.js';
 import { readIfExists } from './disk.js';
 
 const port = z.int().min(1).max(65_535);
@@ -19,7 +20,7 @@ const FILES = ['server.json', 'server.backup.json'];
 
 /** Undefined if no copy is intact. */
 export function readServerRecord(folder: string): ServerRecord | undefined {
-  return FILES.map((name) => parse(readIfExists(join(folder, name)))).find(Boolean);
+  return FILES.map((name) => schema.safeParse(parseJson(readIfExists(join(folder, name)) ?? '')).data).find(Boolean);
 }
 
 export function writeServerRecord(folder: string, record: ServerRecord): void {
@@ -31,12 +32,4 @@ export function writeServerRecord(folder: string, record: ServerRecord): void {
 
 export function removeServerRecord(folder: string): void {
   for (const name of FILES) rmSync(join(folder, name), { force: true });
-}
-
-function parse(text = ''): ServerRecord | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
 }

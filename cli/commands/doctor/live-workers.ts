@@ -4,14 +4,14 @@ import { Query } from '../../../engine/wire-names.js';
 import { chainRunsOn } from '../../../runs/listed-run.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { NoWorkerError } from '../../temporal/errors.js';
-import { recentPollers } from '../../temporal/workers.js';
+import { requireWorker } from '../../temporal/workers.js';
 
 const WORKER_STATUS_RUNNING = 1;
 const ANSWER_MS = 10_000;
 
 /** Throws if there are none. */
 export async function countLiveWorkers(temporal: Temporal): Promise<number> {
-  const pollers = await recentPollers(temporal);
+  const pollers = await requireWorker(temporal);
   const stopped = await stoppedWorkers(temporal);
   const live = pollers.filter((identity) => !stopped.has(identity));
   if (live.length === 0) throw new NoWorkerError(temporal.chains.taskQueue);
