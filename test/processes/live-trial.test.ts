@@ -93,7 +93,7 @@ describe.concurrent('the trial', () => {
       'view-commit',
       {
         lakehouse: { tables: [{ name: 'dbo.daily', reads: ['dbo.orders'], ageMs: 60_000 }] },
-        arrange: (_, lh) => Object.assign(lh.table('daily'), { isView: false }),
+        arrange: (_, lh) => Object.assign(lh.table('daily'), { write() {} }),
       },
       'had no commit',
     ],
