@@ -104,7 +104,7 @@ function hasChangedSince(last: Evidence['last'], key: string, reading: TableRead
   if (!last || !reading || 'unknown' in reading) return true;
   if (last.versions?.[key]) return reading.changed;
   // Another chain's job did not read this table, so times must do. OneLake gives them in whole seconds.
-  return !((reading.cursor.dataAt ?? Number.NaN) + 1000 <= Date.parse(last.job.startedAt ?? ''));
+  return !((reading.newestAt ?? Number.NaN) + 1000 <= Date.parse(last.job.startedAt ?? ''));
 }
 
 async function missingViews(fabric: FabricClient, { item, views }: ReusingStep, call: CallOptions): Promise<string[]> {

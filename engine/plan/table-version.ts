@@ -25,6 +25,8 @@ export interface KnownTable {
   changed: boolean;
   /** The time of the oldest such commit, if it is known. */
   firstChangeAt?: number;
+  /** The time of the newest commit of any kind. A reading with no earlier cursor has it. */
+  newestAt?: number;
   now: number;
 }
 

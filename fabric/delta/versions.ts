@@ -55,6 +55,7 @@ async function readNewest(log: DeltaLog): Promise<KnownTable | undefined> {
   return {
     cursor: { path: log.path, version, etag: commit.etag },
     changed: true,
+    newestAt: commit.at,
     now: commit.repliedAt ?? Date.now(),
   };
 }

@@ -111,6 +111,7 @@ describe('whether a table changed', () => {
     orders.truncate({ at: at(1) });
     const emptied = await poll(loaded.cursor);
     expect(emptied).toMatchObject({ changed: true, firstChangeAt: at(1) });
+    expect(await read()).toMatchObject({ newestAt: at(1) });
     const before = emulator.calls.length;
     expect((await poll(emptied.cursor)).cursor.dataAt).toBeUndefined();
     expect(emulator.calls.length - before).toBe(2);
