@@ -13,8 +13,10 @@ export interface TableCursor {
   version: number;
   /** Of the commit's file. A table that is dropped and created again can reach the same version. */
   etag: string;
-  /** The time of the last commit known to hold new data. */
+  /** The time of the last commit that brought rows which the table still holds. Only a reading that asks has it. */
   dataAt?: number;
+  /** No such commit was found, so none is looked for until rows change. */
+  noData?: true;
 }
 
 export interface KnownTable {
@@ -23,6 +25,8 @@ export interface KnownTable {
   changed: boolean;
   /** The time of the oldest such commit, if it is known. */
   firstChangeAt?: number;
+  /** The time of the newest commit of any kind. A reading with no earlier cursor has it. */
+  newestAt?: number;
   now: number;
 }
 
