@@ -40,7 +40,6 @@ export async function readEvidence(access: ReuseAccess, step: ReusingStep, call:
     tables.map((source) => ({
       source,
       since: record.last?.versions?.[source.key] ?? undefined,
-      needDataTime: 'step' in source,
     })),
     call,
   );

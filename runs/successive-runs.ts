@@ -1,8 +1,9 @@
 // The runs that one workflow id has had, found by id. Temporal's list only adds to them.
 
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { isGrpcServiceError } from '@temporalio/client';
 import { decodeArrayFromPayloads } from '@temporalio/common/lib/internal-non-workflow/index.js';
-import { describeIfFound, unlessNotFound } from './listed-run.js';
+import { describeIfFound } from './listed-run.js';
 
 export type HistoryEvent = NonNullable<
   Awaited<ReturnType<ReturnType<Client['workflow']['getHandle']>['fetchHistory']>>['events']
@@ -10,6 +11,8 @@ export type HistoryEvent = NonNullable<
 
 // A reset terminates one run and starts the next in one transaction.
 const SAME_MOMENT_MS = 2000;
+// gRPC's code. Unlike the SDK's other calls, this one passes it on as it is.
+const NOT_FOUND = 5;
 const MOST_LISTED = 10;
 
 export async function historyOf(
@@ -17,7 +20,12 @@ export async function historyOf(
   workflowId: string,
   runId?: string,
 ): Promise<HistoryEvent[] | undefined> {
-  const history = await client.workflow.getHandle(workflowId, runId).fetchHistory().catch(unlessNotFound);
+  const history = await client.workflow
+    .getHandle(workflowId, runId)
+    .fetchHistory()
+    .catch((error: unknown) => {
+      if (!isGrpcServiceError(error) || error.code !== NOT_FOUND) throw error;
+    });
   return history?.events ?? undefined;
 }
 

@@ -100,14 +100,14 @@ function unknown({ schema, table }: TableRef, why: string): UnknownTable {
 
 export function readSources(
   fabric: FabricClient,
-  wanted: { source: Source; since?: TableCursor; needDataTime?: boolean }[],
+  wanted: { source: Source; since?: TableCursor }[],
   call: CallOptions = {},
 ): Promise<TableReading[]> {
   return pMap(
     wanted,
-    ({ source, since, needDataTime }) =>
+    ({ source, since }) =>
       source.ref
-        ? readTable(fabric, source.ref, since, { needDataTime }, call)
+        ? readTable(fabric, source.ref, since, {}, call)
         : { unknown: `${source.name}: ${source.problem}`, transient: false },
     { concurrency: READS_AT_ONCE },
   );

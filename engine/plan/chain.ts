@@ -43,6 +43,8 @@ export interface CommonStep {
   description?: string;
   workspace: string;
   dependsOn: string[];
+  /** For some of `dependsOn`: it needs only these views of that step, or these of the tables that it `writes`. */
+  needs?: Record<string, TableAddress[]>;
   /** Those of the chain's `leftOut` that are directly above it in their own chain. */
   leftOutAbove?: string[];
   optional: boolean;
@@ -63,6 +65,18 @@ export interface LakehouseStep extends CommonStep {
   sparkEnvironment?: string;
   syncSqlEndpoint?: boolean;
   quality?: QualityGate;
+  /** Of a step that follows from an export: its views by `schema.view` in lower case, each after those that it reads. */
+  derived?: Record<string, DerivedView>;
+}
+
+export interface DerivedView {
+  /** Places in its step's `sources`, which also has those of the step's own views that others read. */
+  reads: number[];
+  /** Changes with what its definition means, and not with comments or spacing. */
+  hash: string;
+  /** Why it is behind even when no source has changed, such as "it reads the clock". */
+  alwaysBehind?: string;
+  quality?: QualityGate;
 }
 
 /** `{ $number: '1.0' }` is a number that keeps its digits. Only a pipeline takes other mappings, and lists. */
@@ -70,6 +84,7 @@ export type JobParameters = Record<string, string | number | boolean | unknown[]
 
 export interface NotebookStep extends CommonStep {
   notebook: string;
+  writes?: TableAddress[];
   parameters?: JobParameters;
   defaultLakehouse?: { workspace: string; lakehouse: string };
   sparkEnvironment?: string;
@@ -78,6 +93,7 @@ export interface NotebookStep extends CommonStep {
 
 export interface PipelineStep extends CommonStep {
   pipeline: string;
+  writes?: TableAddress[];
   parameters?: JobParameters;
 }
 

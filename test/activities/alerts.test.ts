@@ -2,7 +2,6 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { bodyFor, deliver } from '../../alerts/deliver.js';
 import { alertRoutes } from '../../alerts/destinations.js';
 import { ALERT_EVENTS, destinationsFor, runAlert } from '../../engine/report/alert.js';
-import { alertAnswered } from '../../runs/recovery.js';
 import { answering } from '../fabric/servers.js';
 import { receiver, slackTitle, teamsTexts } from '../support/receiver.js';
 
@@ -123,22 +122,4 @@ test('chats take every event, and the webhook the new ones only if it asks', () 
   expect(chatsOnly).toEqual(['stepFailed', 'recovered']);
   expect(alertRoutes({ webhookUrl: link, webhookEvents: ['recovered'] })).toEqual({ webhook: ['recovered'] });
   expect(() => alertRoutes({ webhookEvents: ['fail'] })).toThrow('unknown event "fail"');
-});
-
-describe('a success answers an earlier alert', () => {
-  const alerted = { status: 'failed', alert: 'sent' };
-  test.each([
-    ['after a failure', [alerted], {}, '0'],
-    ['past runs that say nothing', [alerted, { status: 'cancelled' }, { status: 'succeeded', partial: true }], {}, '0'],
-    ['as the rerun of a part', [alerted], { partial: true, rerunOf: { runId: '0' } }, '0'],
-    ['but not twice', [alerted, { status: 'succeeded', partial: true, alert: 'recovered' }], {}, undefined],
-    ['nor after another success', [alerted, { status: 'succeeded' }], {}, undefined],
-    ['nor for part of the chain', [alerted], { partial: true }, undefined],
-    ['nor for an old day', [alerted], { backfill: true }, undefined],
-    ['nor for another target', [alerted], { target: 'dev' }, undefined],
-    ['nor while that run is open', [{ ...alerted, status: 'holding' }], {}, undefined],
-  ])('%s', (_, labels, success, expected) => {
-    const runs = labels.map((label, n) => ({ runId: `${n}`, status: label.status, endedAt: new Date(n), label }));
-    expect(alertAnswered({ chain: 'sales', ...success }, runs)?.runId).toBe(expected);
-  });
 });

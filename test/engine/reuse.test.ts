@@ -105,7 +105,7 @@ function play({ steps, events }, { readsVersionsLate = false } = {}) {
     item.locked = true;
     const evidence = rules && evidenceFor(name, rules);
     yield;
-    const after = evidence?.last && jobsAfter(evidence.last.job.id, item.jobs, 'lakehouse');
+    const after = evidence?.last && jobsAfter({ after: evidence.last.job.id }, item.jobs, 'lakehouse');
     const { reuse, itemEndedAt } = rules ? decideReuse(rules, evidence, { after }, now) : {};
     let [job, status] = [reuse?.job, 'Completed'];
     if (reuse) {
@@ -139,7 +139,7 @@ function play({ steps, events }, { readsVersionsLate = false } = {}) {
     else if (what === 'run' && tasks.length < 4) {
       const run = newRun(now);
       addSteps(run, chain);
-      for (const one of names) run.steps.get(one).fabricItem = { kind: 'lakehouse', itemId: one };
+      for (const one of names) run.steps.get(one).output = { item: { kind: 'lakehouse', itemId: one } };
       if (which % 3 === 0) markSkipped(run, name, 'notSelected');
       runs.push(run);
     } else if (tasks.length > 0) {
@@ -182,7 +182,7 @@ test.each([
   ['semanticModel', 'Completed', 'later'],
 ])('on a %s, a later job that is %s is in the way: %s', (kind, status, inTheWay) => {
   const ours = { id: 'ours', status: 'Completed', startedAt: iso(0), endedAt: iso(1) };
-  expect(jobsAfter('ours', [{ id: 'later', status, startedAt: iso(5) }, ours], kind)).toMatchObject({
+  expect(jobsAfter({ after: 'ours' }, [{ id: 'later', status, startedAt: iso(5) }, ours], kind)).toMatchObject({
     listed: true,
     inTheWay,
   });

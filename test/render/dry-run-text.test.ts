@@ -7,7 +7,7 @@ const item = { kind: 'lakehouse', name: 'lh_gold' };
 const skipped = { status: 'skipped', attempts: 0 };
 
 test('a dry run shows what each step resolved to, and an older worker its usual report', () => {
-  const gold = { item, scope: { wanted: { views: ['dbo.v'], full: true } }, quality: {} };
+  const gold = { item, scope: { wanted: { views: ['dbo.v'], full: true } }, gates: [{ quality: {} }] };
   const steps = {
     silver: skipped,
     gold: { ...skipped, url: 'URL', preview: { reason: 'would run' }, resolvedTo: resolvedTo(gold, 'Sales', 1) },

@@ -16,7 +16,7 @@ export function playSyncAndGate(fabric, { policy = {}, waitedMs = 0, notBefore =
     scope: {},
     policy: { ...POLICY, ...policy },
     syncSqlEndpoint: true,
-    quality: fabric.gate && {},
+    gates: fabric.gate && [{ quality: {} }],
   };
   const earlier = { refreshed: { job: { id: 'job', status: 'Completed' } }, notBefore };
   let state = newStep(step, { timing: timingFor(20_000), taskQueue: 'q' }, 0, -waitedMs, earlier);

@@ -168,3 +168,23 @@ describe.concurrent('sharing', () => {
     expect((await waiter.result()).steps.a.jobId).toBe(ourJobs(fabric)[1].id);
   });
 });
+
+test('a job that completed beside a refresh which began just after our listing is done again', async ({
+  world,
+  expect,
+}) => {
+  const { fabric, start, jobOn } = await world({ emulator: { overlap: 'Completed' } });
+  let theirs;
+  fabric.fault({
+    on: 'startJob',
+    item: 'a',
+    run: () => {
+      theirs = fabric.item('a').startJob(FOREVER);
+    },
+  });
+  const run = await start(chainOf({ a: {}, b: { dependsOn: 'a' } }));
+  await run.until(({ steps }) => steps.a?.reasonCode === 'scheduledJob');
+  expect([(await jobOn('a')).status, fabric.item('b').jobs]).toEqual(['Completed', []]);
+  theirs.finish();
+  expect((await run.result()).steps.a).toMatchObject({ jobId: (await jobOn('a', 2)).id, attempts: 1 });
+});

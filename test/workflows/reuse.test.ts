@@ -140,3 +140,34 @@ describe.concurrent('a table step', () => {
     });
   });
 });
+
+describe.concurrent('a job is not reused', () => {
+  for (const keys of [{ freshFor: '1h' }, { sources: 'raw.dbo.stores' }]) {
+    test(`from before the data landed in a table step above, with ${Object.keys(keys)}`, async ({ world, expect }) => {
+      const landed = { table: 'raw.dbo.orders', newerThan: '6h' };
+      const { steps, ...rest } = chainOf({ a: { ...keys, dependsOn: 'landed' } });
+      const { refresh, orders } = await estate(world, { ...rest, steps: { landed, ...steps } });
+      expect([(await refresh()).ran, (await refresh()).ran]).toEqual(['a', '']);
+      orders.commit();
+      expect((await refresh()).ran).toBe('a');
+      orders.commit();
+      expect((await refresh({ select: 'a' })).ran).toBe('a');
+    });
+  }
+
+  test('after its view has been dropped', async ({ world, expect }) => {
+    const { refresh, fabric } = await estate(world, chainOf({ a: { views: 'dbo.v', sources: 'raw.dbo.orders' } }));
+    expect([(await refresh()).ran, (await refresh()).ran]).toEqual(['a', '']);
+    fabric.item('a').dropView('dbo.v');
+    expect((await refresh()).steps.a.error.code).toBe('MLV_SELECTED_NOT_FOUND');
+  });
+});
+
+test('a job over all views serves a step that asks for some', async ({ world, expect }) => {
+  const { refresh } = await estate(world, chainOf({ a: { sources: ['raw.dbo.orders', 'raw.dbo.stores'] } }));
+  await refresh();
+  const { steps, ran } = await refresh({
+    chain: chainOf({ a: { views: 'dbo.v', sources: 'raw.dbo.orders' } }, { name: 'part' }),
+  });
+  expect([ran, steps.a.reused]).toEqual(['', true]);
+});
