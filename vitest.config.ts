@@ -35,7 +35,7 @@ export default defineConfig({
           name: 'upgrade',
           include: ['test/upgrade/**/*.test.ts'],
           globalSetup: ['test/upgrade/release.ts', temporal.globalSetup],
-          testTimeout: 300_000,
+          testTimeout: 600_000,
         },
       },
       { test: { name: 'record', include: ['test/release/histories.record.ts'], ...temporal } },

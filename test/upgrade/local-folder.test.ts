@@ -5,7 +5,7 @@ import { terminal } from '../support/terminal.js';
 import { chainOf, FOREVER, ourJobs } from '../support/world.js';
 import { RELEASES, SECOND } from './release.js';
 import { commitOverdue, watched, watchedLakehouses } from './situations.js';
-import { shows, succeeds } from './stage.js';
+import { PATIENCE_MS, shows, succeeds } from './stage.js';
 
 test.for(RELEASES)(
   'a .mlvchain folder of $version keeps its open run, its closed run and its schedule',
@@ -52,14 +52,14 @@ test('a .mlvchain folder of 0.2.0 keeps its watch, which then refreshes only wha
   const oldWorker = released.start('worker --local');
   await oldWorker.says('Worker started');
   await succeeds(released, 'apply --local');
-  await fabric.waitFor(() => fabric.jobs.length === 2);
+  await fabric.waitFor(() => fabric.jobs.length === 2, PATIENCE_MS);
   await shows(released, 'schedules list --local', current);
   oldWorker.child.kill();
   expect(await oldWorker.ended).toMatchObject({ code: 0 });
   commitOverdue(fabric, 'w');
 
   const newWorker = today.start('worker --local');
-  await fabric.waitFor(() => fabric.item('w').jobs[1]);
+  await fabric.waitFor(() => fabric.item('w').jobs[1], PATIENCE_MS);
   await shows(today, 'schedules list --local', current);
   expect(['w', 'w-still'].map((name) => fabric.item(name).jobs.length)).toEqual([2, 1]);
   expect(newWorker.output.stderr).not.toMatch(/nondeterminism/i);

@@ -27,6 +27,7 @@ test.for(RELEASES)(
     const { fabric, client, chains, start, jobOn, released, today, upgrade } = await openStage(world, release, {
       chains: SITUATIONS.map(chainFor),
       emulator: { workspaces: { Sales: { lakehouses } } },
+      env: { FABRIC_REQUEST_TIMEOUT: '5s' },
     });
 
     for (const name of ['polling', 'paused', 'turn', 'sharing', 'scheduled']) fabric.item(name).script(FOREVER);
@@ -62,7 +63,7 @@ test.for(RELEASES)(
     const lost = await start('lost');
     await jobOn('lost');
 
-    const newWorker = await upgrade();
+    const newWorker = await upgrade('SIGKILL');
     const newcomer = await start('polling');
     await newcomer.until(({ status }) => status === 'waiting');
     expect(await today.run(`retry ${holding.workflowId} first`)).toMatchObject({ code: 0 });

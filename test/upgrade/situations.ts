@@ -48,13 +48,23 @@ export async function acrossUpgrade(
   const opened = await allOf(situations.map((situation) => situation.open(stage)));
   await before?.(stage);
 
-  const newWorker = await stage.upgrade(() => {
+  // A kill would often cut off a watch's call, which costs minutes.
+  const newWorker = await stage.upgrade('SIGTERM', () => {
     for (const situation of situations) situation.withNoWorker?.(stage);
   });
   // A workflow that cannot be replayed stands still, so this must be checked after a timeout too.
   onTestFinished(() => expect(newWorker.output.stderr.match(/nondeterminism.*/i)?.[0]).toBeUndefined());
+  await untilAllAnswer(stage);
   await after?.(stage);
   await allOf(situations.map((situation, n) => situation.finish(stage, opened[n])));
+}
+
+/** The new worker must first replay all that is open. On a busy machine a command would give up before it had. */
+async function untilAllAnswer({ client, taskQueue }) {
+  const query = `TaskQueue = "${taskQueue}" AND ExecutionStatus = "Running"`;
+  const ids = [];
+  for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
+  await allOf(ids.map((id) => patiently(() => client.workflow.getHandle(id).query('__temporal_workflow_metadata'))));
 }
 
 /** Reports every situation that failed, and leaves none at work when the test ends. */
@@ -90,10 +100,10 @@ export function commitOverdue(fabric, name) {
     .commit({ at: Date.now() - 65_000 });
 }
 
-async function untilCurrent({ fabric, jobOn }, cli, name, nthJob) {
+async function untilCurrent({ until, jobOn }, cli, name, nthJob) {
   // Asking the emulator costs less than starting a command.
   const job = await jobOn(name, nthJob);
-  await fabric.waitFor(() => job.status === 'Completed');
+  await until(() => job.status === 'Completed');
   await shows(cli, `status ${name}`, { watch: { status: 'current', lagMs: 0, lastRun: { status: 'succeeded' } } });
 }
 
@@ -137,7 +147,7 @@ export const watchWithRun = (name): Situation => ({
   },
   async finish(stage, workflowId) {
     const { today, jobsOn } = stage;
-    expect((await today.json(`status ${name}`)).watch).toMatchObject({ status: 'running', openRun: { workflowId } });
+    await shows(today, `status ${name}`, { watch: { status: 'running', openRun: { workflowId } } });
     jobsOn(name)[0].finish();
     await shows(today, `status ${name}`, {
       watch: { status: 'current', lastRun: { workflowId, status: 'succeeded' } },
@@ -176,14 +186,14 @@ export function capacityLine(): Situation {
       }
     },
     async finish(stage) {
-      const { fabric, chains, today, jobsOn } = stage;
+      const { until, chains, today, jobsOn } = stage;
       const result = (name) => chains.getRun(`mlvchain-${name}`).result();
       await succeeds(today, `run ${newcomer} --detach`);
       await untilLineIs(today, inTurn);
 
       // The other holder stays, so the waiters pass through one permit.
       jobsOn('brief')[0].finish();
-      await fabric.waitFor(() => inTurn.every((name) => jobsOn(name)[0]?.endedAt <= Date.now()));
+      await until(() => inTurn.every((name) => jobsOn(name)[0]?.endedAt <= Date.now()));
       jobsOn('long')[0].finish();
       for (const name of names) expect((await result(name)).status, name).toBe('succeeded');
       expect(jobCounts(stage, ...names)).toEqual(names.map(() => 1));
@@ -222,7 +232,7 @@ export function gates(name): Situation {
     chains: [chain(name, { clean: gated, lossy: gated })],
     lakehouses: steps,
     script: (fabric) => fabric.item('lossy').script({ views: [{ dropped: 7825 }] }),
-    async open({ fabric, released }) {
+    async open({ fabric, until, released }) {
       const faults = steps.map((item) =>
         fabric.fault({
           on: 'getLakehouse',
@@ -233,7 +243,7 @@ export function gates(name): Situation {
         }),
       );
       await succeeds(released, `run ${name} --detach`);
-      await fabric.waitFor(() => faults.every(({ hits }) => hits > 1));
+      await until(() => faults.every(({ hits }) => hits > 1));
       expect(fabric.sqlLogins).toEqual([]);
       return faults;
     },

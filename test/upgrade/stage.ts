@@ -7,6 +7,9 @@ import { chainOf, ourJobs } from '../support/world.js';
 // On a leap day, so that it never fires by itself.
 export const NEVER = { cron: '0 2 29 2 *' };
 
+// A watch takes two minutes to notice that a call went down with its worker.
+export const PATIENCE_MS = 180_000;
+
 export const chain = (name, steps, rest = {}) =>
   chainOf(steps, { name, ...rest, defaults: { poll: { min: '1s', max: '1s' } } });
 
@@ -23,7 +26,6 @@ export async function openStage(world, release, { chains, emulator, env: setting
     ...envOf(here),
     TEMPORAL_ADDRESS: address,
     MLVCHAIN_CHAINS: '.',
-    FABRIC_REQUEST_TIMEOUT: '5s',
     FABRIC_REQUESTS_PER_MINUTE: '9999',
     ...settings,
   };
@@ -31,15 +33,19 @@ export async function openStage(world, release, { chains, emulator, env: setting
   const oldWorker = released.start('worker');
   await oldWorker.says('Worker started');
 
+  const jobsOn = (name) => ourJobs(here.fabric.item(name));
+  const until = (condition) => here.fabric.waitFor(condition, PATIENCE_MS);
   return {
     ...here,
     address,
     released,
     today,
-    jobsOn: (name) => ourJobs(here.fabric.item(name)),
-    /** Kills the release's worker, and resolves with today's. */
-    async upgrade(withNoWorker = () => {}) {
-      oldWorker.child.kill('SIGKILL');
+    until,
+    jobsOn,
+    jobOn: (name, nth = 1) => until(() => jobsOn(name)[nth - 1]),
+    /** Stops the release's worker, and resolves with today's. */
+    async upgrade(signal, withNoWorker = () => {}) {
+      oldWorker.child.kill(signal);
       await oldWorker.ended;
       withNoWorker();
       const newWorker = today.start('worker');
@@ -55,7 +61,7 @@ export async function succeeds(cli, line) {
 }
 
 /** For a check that starts a command, which takes a core for a second. */
-export const patiently = (check) => vi.waitFor(check, { timeout: 90_000, interval: 2000 });
+export const patiently = (check) => vi.waitFor(check, { timeout: PATIENCE_MS, interval: 2000 });
 
 /** Repeats the command until its JSON matches. */
 export const shows = (cli, line, expected) =>
