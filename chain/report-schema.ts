@@ -74,6 +74,7 @@ export const runLabelSchema: z.ZodType<RunLabel> = z.object({
   partial: mark,
   inlineChain: mark,
   refused: mark,
+  repeatedStart: mark,
   rerun: mark,
   rerunOf: runKey.optional(),
   startedStep: mark,

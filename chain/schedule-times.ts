@@ -1,70 +1,61 @@
-// When a schedule fires, by Temporal's rules: both day fields must match, and so must the local clock.
+// When a schedule's runs are due. Both day fields must match. Each time of day comes once on each local day, except
+// that a schedule for every hour keeps its pace when the clocks change.
 
 import type { Chain } from '../engine/plan/chain.js';
-import { parseCron } from './cron.js';
-import { DAY_MS, MINUTE_MS, startOfDay, type Zone, zoneOf } from './zones.js';
+import { type Cron, parseCron } from './cron.js';
+import { DAY_MS, dateText, HOUR_MS, MINUTE_MS, startOfDay, type Zone, zoneOf } from './zones.js';
 
-type Schedule = NonNullable<Chain['schedule']>;
+export type Schedule = NonNullable<Chain['schedule']>;
 
-// A schedule cannot say "when the clocks change", so it lists those days, as far ahead as this.
-const MAKE_UP_DAYS = 20 * 365;
+const NEXT_STARTS = 3;
 
 /** Each start from one date to another, both included, oldest first. Without a schedule, the start of each day. */
 export function* scheduledTimes(schedule: Schedule | undefined, from: string, to: string): Generator<number> {
   const zone = zoneOf(schedule?.timeZone);
-  const localTimesOn = calendarOf(schedule?.cron ?? '@daily');
+  const cron = parseCron(schedule?.cron ?? '@daily');
   for (let day = Date.parse(from); day <= Date.parse(to); day += DAY_MS) {
-    const wanted = localTimesOn(day);
-    const makeUp = makeUpStart(wanted, zone);
-    yield* makeUp === undefined ? startsOf(wanted, zone) : [makeUp];
+    const starts = localTimesOn(cron, day).flatMap((local) => startsFor(local, cron, zone));
+    yield* [...new Set(starts)].sort((a, b) => a - b);
   }
 }
 
-// At a time that the clocks show twice, Temporal fires twice west of UTC, and elsewhere only the second time. A schedule
-// for every hour has an hour more of data to load on that day, wherever it is.
-function startsOf(wanted: number[], zone: Zone): number[] {
-  const hourly = new Set(wanted.map((local) => new Date(local).getUTCHours())).size === 24;
-  const starts = wanted.flatMap((local) => {
-    const instants = zone.instantsOf(local);
-    return hourly || instants.some((instant) => instant > local) ? instants : instants.slice(-1);
-  });
-  return starts.sort((a, b) => a - b);
-}
-
-/** Cron expressions, with years, for the days that would have no run because the clocks skip the schedule's time. */
-export function makeUpCrons({ cron, timeZone }: Schedule, now: number): string[] {
-  const zone = zoneOf(timeZone);
-  const localTimesOn = calendarOf(cron);
-  const yearsByCron = new Map<string, number[]>();
-  for (let day = startOfDay(now) - DAY_MS; day < now + MAKE_UP_DAYS * DAY_MS; day += DAY_MS) {
-    const start = makeUpStart(localTimesOn(day), zone);
-    if (start === undefined) continue;
-    const local = new Date(zone.localAt(start));
-    const fields = `${local.getUTCMinutes()} ${local.getUTCHours()} ${local.getUTCDate()} ${local.getUTCMonth() + 1} *`;
-    yearsByCron.set(fields, [...(yearsByCron.get(fields) ?? []), local.getUTCFullYear()]);
+/** The first three starts after `now`. */
+export function nextStarts(schedule: Schedule, now: number): string[] {
+  const starts: string[] = [];
+  for (const at of scheduledTimes(schedule, dateText(zoneOf(schedule.timeZone).localAt(now)), '2999-12-31')) {
+    if (at > now && starts.push(new Date(at).toISOString()) === NEXT_STARTS) break;
   }
-  return [...yearsByCron].map(([fields, years]) => `${fields} ${years.join(',')}`);
+  return starts;
 }
 
-/** The start that stands in for a day's, if the clocks skip them all. It stays on that day. */
-export function makeUpStart(wanted: number[], zone: Zone): number | undefined {
-  const [first] = wanted;
-  if (first === undefined || wanted.some((local) => zone.instantsOf(local).length > 0)) return undefined;
-  const later = zone.instantOf(first);
-  const skippedMs = zone.localAt(later) - first;
-  return startOfDay(first + skippedMs) === startOfDay(first) ? later : later - skippedMs;
+/** The local times that the expression names on a local day. */
+export function localTimesOn({ minutes, hours, months, days }: Cron, day: number): number[] {
+  const date = new Date(day);
+  const month = date.getUTCMonth() + 1;
+  const length = new Date(Date.UTC(date.getUTCFullYear(), month, 0)).getUTCDate();
+  if (!months.includes(month) || !days(length, date.getUTCDay()).includes(date.getUTCDate())) return [];
+  return hours.flatMap((hour) => minutes.map((minute) => day + hour * HOUR_MS + minute * MINUTE_MS));
 }
 
-/** For a local day, the local times that the expression names. */
-export function calendarOf(cron: string): (day: number) => number[] {
-  const parsed = parseCron(cron);
-  const [minutes = [], hours = [], days, months, weekdays] = 'fields' in parsed ? parsed.fields : [];
-  const clocks = [...hours].flatMap((hour) => [...minutes].map((minute) => (hour * 60 + minute) * MINUTE_MS));
-  clocks.sort((a, b) => a - b);
-  return (day) => {
-    const date = new Date(day);
-    const weekday = weekdays?.has(date.getUTCDay()) || weekdays?.has(date.getUTCDay() + 7);
-    const fires = weekday && days?.has(date.getUTCDate()) && months?.has(date.getUTCMonth() + 1);
-    return fires ? clocks.map((clock) => day + clock) : [];
-  };
+/** The starts that stand for one of those local times. */
+export function startsFor(local: number, cron: Cron, zone: Zone): number[] {
+  const instants = zone.instantsOf(local);
+  if (cron.hours.length === 24 || instants.length === 1) return instants;
+  if (instants.length === 0) return [inPlaceOfSkipped(local, zone)];
+  // Either showing would do, so it is the one at which Temporal fires by itself.
+  const followsHourBefore = cron.hours.includes(new Date(local - HOUR_MS).getUTCHours());
+  const second = isEastOfUtc(local, instants) && cron.minutes.length === 1 && !followsHourBefore;
+  return second ? instants.slice(1) : instants.slice(0, 1);
+}
+
+/** Where the clocks are not behind UTC, Temporal takes a time that they show twice for its second showing. */
+export function isEastOfUtc(local: number, instants: number[]): boolean {
+  return instants.every((instant) => instant <= local);
+}
+
+// It comes as much later as the clocks were set forward, unless that would take it off its day.
+function inPlaceOfSkipped(local: number, zone: Zone): number {
+  const later = zone.instantOf(local);
+  const skippedMs = zone.localAt(later) - local;
+  return startOfDay(local + skippedMs) === startOfDay(local) ? later : later - skippedMs;
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MAX_STEPS, REFRESH_TYPES } from '../engine/plan/chain.js';
 import { durationMs } from '../engine/text/duration.js';
 import { plain } from '../engine/text/text.js';
-import { parseCron } from './cron.js';
+import { cronProblem } from './cron.js';
 import {
   dictionary,
   duration,
@@ -17,7 +17,7 @@ import {
   texts,
 } from './fields.js';
 import { clockField } from './times.js';
-import { knownZone } from './zones.js';
+import { spellZone, zoneProblem } from './zone-names.js';
 
 const itemName = (noun: string): z.ZodType<string, string | number> =>
   text(`the ${noun}'s name, id or portal URL`, 2000);
@@ -129,13 +129,9 @@ export const chainSchema = mapping(
     dueBy: clockField.optional().describe("Alert if a run has not ended by this time of day, in the schedule's zone."),
     schedule: mapping(
       {
-        cron: text('a cron expression such as "0 2 * * *"').superRefine((cron, context) => {
-          const parsed = parseCron(cron);
-          const message = 'problem' in parsed && !parsed.wraps && parsed.problem;
-          if (message) context.addIssue({ code: 'custom', message });
-        }),
+        cron: text('a cron expression such as "0 2 * * *"').superRefine(refusing(cronProblem)),
         timeZone: text('a time zone such as Europe/London')
-          .refine(knownZone, 'Expected an IANA time zone, such as Europe/London or UTC.')
+          .superRefine(refusing(zoneProblem))
           .transform(spellZone)
           .optional(),
       },
@@ -152,8 +148,9 @@ export type ChainDocument = z.input<typeof chainSchema>;
 /** A step as people write it. */
 export type StepDocument = z.input<typeof stepSchema>;
 
-// Temporal is case-sensitive.
-function spellZone(written: string): string {
-  const zone = knownZone(written);
-  return zone?.toLowerCase() === written.toLowerCase() ? zone : written;
+function refusing(problemOf: (written: string) => string | undefined) {
+  return (written: string, context: z.RefinementCtx): void => {
+    const message = problemOf(written);
+    if (message) context.addIssue({ code: 'custom', message });
+  };
 }

@@ -1,7 +1,7 @@
-import { type Client, ScheduleNotFoundError } from '@temporalio/client';
+import { type Client, type ScheduleDescription, ScheduleNotFoundError } from '@temporalio/client';
 import type { RunStatus } from '../engine/report/report.js';
 import { Memo } from '../engine/wire-names.js';
-import { describeRun } from '../runs/listed-run.js';
+import { describeRun, type ListedRun } from '../runs/listed-run.js';
 import { countWaiting } from './schedule-pause.js';
 import { ownerSchema } from './schedules.js';
 
@@ -36,8 +36,7 @@ export async function listSchedules(client: Client, taskQueue: string): Promise<
       });
     if (!described) continue;
     const { state, info, action } = described;
-    const lastId = info.recentActions.at(-1)?.action.workflow.workflowId;
-    const last = lastId === undefined ? undefined : await describeRun(client, lastId);
+    const last = await lastRunOf(client, described);
     states.push({
       scheduleId,
       chain: String(action.memo?.[Memo.chain] ?? scheduleId),
@@ -46,10 +45,18 @@ export async function listSchedules(client: Client, taskQueue: string): Promise<
       note: state.note,
       nextStart: state.paused ? undefined : info.nextActionTimes[0]?.toISOString(),
       lastRun: last && { workflowId: last.workflowId, status: last.status, startedAt: last.startedAt.toISOString() },
-      waiting: countWaiting(described),
+      waiting: await countWaiting(client, described),
       folded: info.numActionsSkippedOverlap,
       missed: info.numActionsMissedCatchupWindow,
     });
   }
   return states.sort((a, b) => a.scheduleId.localeCompare(b.scheduleId));
+}
+
+async function lastRunOf(client: Client, { info }: ScheduleDescription): Promise<ListedRun | undefined> {
+  for (const { action } of info.recentActions.toReversed()) {
+    const run = await describeRun(client, action.workflow.workflowId);
+    if (!run?.label?.repeatedStart) return run;
+  }
+  return undefined;
 }

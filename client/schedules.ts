@@ -1,10 +1,18 @@
-import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
+import { randomUUID } from 'node:crypto';
+import {
+  type Client,
+  isGrpcServiceError,
+  type ScheduleDescription,
+  ScheduleNotFoundError,
+  type ScheduleOptions,
+} from '@temporalio/client';
 import { z } from 'zod';
-import { requireValidSchedule } from '../chain/cron.js';
-import { makeUpCrons } from '../chain/schedule-times.js';
+import { nextStarts, type Schedule } from '../chain/schedule-times.js';
 import type { Chain } from '../engine/plan/chain.js';
 import { invalid } from '../engine/plan/invalid-chain.js';
 import { chainWorkflowId, Memo, WorkflowType } from '../engine/wire-names.js';
+import { cronIn, missesStarts, specOf } from '../planning/schedule-spec.js';
+import { waitingStarts, withRecord } from '../planning/waiting-starts.js';
 import { isSameName } from '../runs/which-run.js';
 
 export interface ScheduledChain {
@@ -18,13 +26,17 @@ export interface ScheduleChange {
   /** The schedule in words, as it is and as it will be. */
   from?: string;
   to?: string;
+  /** The next three starts of a schedule that is to stay, and its time zone. */
+  nextStarts?: string[];
+  timeZone?: string;
   paused: boolean;
   apply(): Promise<void>;
 }
 
-/** What a schedule id should hold. Without `options`, nothing. */
+/** What a schedule id should hold. Without `schedule`, nothing. */
 interface Claim {
   target?: string;
+  schedule?: Schedule;
   options?: ScheduleOptions;
 }
 
@@ -34,7 +46,7 @@ const CATCH_UP_MS = 3_600_000;
 // Unless each run has a date of its own to load.
 const DATED_CATCH_UP_MS = 365 * 86_400_000;
 const CATCH_UP_WORDS: Record<number, string> = { [CATCH_UP_MS]: '', [DATED_CATCH_UP_MS]: ', makes up missed starts' };
-const MAKE_UP = 'for a day whose usual time the clocks skip';
+const INVALID_ARGUMENT = 3;
 
 const OVERLAP_WORDS: Record<string, string> = {
   BUFFER_ONE: 'starts that come while its run is open fold into one more run',
@@ -54,7 +66,11 @@ export async function planSchedules(
   for (const scheduled of chains) {
     const id = chainWorkflowId(scheduled.chain.name, scheduled.target);
     if (wanted.has(id)) throw invalid(`Two chains would have the schedule "${id}". Rename one.`);
-    wanted.set(id, { target: scheduled.target, options: scheduleOf(id, taskQueue, scheduled) });
+    wanted.set(id, {
+      target: scheduled.target,
+      schedule: scheduled.chain.schedule,
+      options: scheduleOf(id, taskQueue, scheduled),
+    });
   }
   if (complete) {
     const plainIds = new Set(chains.map(({ chain }) => chainWorkflowId(chain.name)));
@@ -80,19 +96,23 @@ async function changeFor(
   client: Client,
   taskQueue: string,
   scheduleId: string,
-  { target, options: wanted }: Claim,
+  { target, schedule, options: wanted }: Claim,
 ): Promise<ScheduleChange | undefined> {
   const handle = client.schedule.getHandle(scheduleId);
   const current = await handle.describe().catch((error: unknown) => {
     if (!(error instanceof ScheduleNotFoundError)) throw error;
   });
-  const to = wanted && inWords(wanted, wanted.spec.cronExpressions?.[0]?.split(' # ')[1]);
+  const now = Date.now();
+  const to = wanted && inWords(wanted, `"${schedule?.cron}"`);
+  const next = schedule && { nextStarts: nextStarts(schedule, now), timeZone: schedule.timeZone };
+  if (wanted && !current) await checkSpec(client, wanted);
   if (!current) {
     return (
       wanted && {
         scheduleId,
         action: 'create',
         to,
+        ...next,
         paused: false,
         apply: async () => void (await client.schedule.create(wanted)),
       }
@@ -112,33 +132,45 @@ async function changeFor(
         : 'was not made by mlvchain for this task queue';
     throw invalid(`The schedule "${scheduleId}" ${cause}. Delete it, or rename the chain.`);
   }
-  const from = inWords(
-    current,
-    current.spec.calendars
-      ?.filter(({ comment }) => comment !== MAKE_UP)
-      .map(({ comment }) => comment ?? 'edited by hand')
-      .join(' and '),
-  );
-  const facts = { scheduleId, from, to, paused: current.state.paused };
+  const words = inWords(current, cronIn(current, wanted?.spec));
+  const misses = schedule && words === to && missesStarts(current, schedule, now);
+  const from = misses ? `${words}, but misses starts when the clocks change` : words;
+  const facts = { scheduleId, from, to, ...next, paused: current.state.paused };
   if (!wanted) return { ...facts, action: 'remove', apply: () => handle.delete() };
   if (from === to) return { ...facts, action: 'keep', apply: async () => {} };
-  // The state is kept, so a paused schedule stays paused.
-  const { spec, action, policies } = wanted;
-  return { ...facts, action: 'update', apply: () => handle.update(({ state }) => ({ spec, action, policies, state })) };
+  await checkSpec(client, wanted);
+  return { ...facts, action: 'update', apply: () => update(client, wanted) };
+}
+
+// The state is kept, so a paused schedule stays paused. Only the old spec can say which starts wait.
+async function update(client: Client, { scheduleId, spec, action, policies }: ScheduleOptions): Promise<void> {
+  const handle = client.schedule.getHandle(scheduleId);
+  const { held, dropped, pausedAt } = await waitingStarts(client, await handle.describe());
+  const record = { starts: [...dropped, ...held], pausedAt };
+  await handle.update(({ state }) => withRecord({ spec, action, policies, state }, record));
+}
+
+// The server has its own list of time zones, and its own limits. It has no dry run, but it checks an update before it
+// looks for the schedule, so one for an id that nothing has changes nothing.
+async function checkSpec(client: Client, { scheduleId, spec }: ScheduleOptions): Promise<void> {
+  await client.workflowService
+    .updateSchedule({
+      namespace: client.options.namespace,
+      scheduleId: `mlvchain-check-${randomUUID()}`,
+      requestId: randomUUID(),
+      schedule: { spec: { cronString: spec.cronExpressions, timezoneName: spec.timezone } },
+    })
+    .catch((error: unknown) => {
+      if (!isGrpcServiceError(error) || error.code !== INVALID_ARGUMENT) return;
+      throw invalid(`Temporal refuses the schedule "${scheduleId}": ${error.details}. Correct the chain's schedule.`);
+    });
 }
 
 function scheduleOf(id: string, taskQueue: string, { chain, target }: ScheduledChain): ScheduleOptions | undefined {
   if (!chain.schedule) return undefined;
-  requireValidSchedule(chain);
-  const { cron, timeZone } = chain.schedule;
-  const makeUps = chain.usesRunTime ? makeUpCrons(chain.schedule, Date.now()) : [];
   return {
     scheduleId: id,
-    // The server keeps a cron expression only as a calendar, but it keeps the comment.
-    spec: {
-      cronExpressions: [`${cron} # ${cron}`, ...makeUps.map((extra) => `${extra} # ${MAKE_UP}`)],
-      timezone: timeZone,
-    },
+    spec: specOf(chain.schedule, Date.now()),
     action: {
       type: 'startWorkflow',
       workflowType: WorkflowType.chain,
@@ -165,9 +197,8 @@ export function losesNoDate({ policies }: ScheduleDescription): boolean {
   return policies.catchupWindow === DATED_CATCH_UP_MS;
 }
 
-function inWords({ spec, action, policies }: ScheduleOptions | ScheduleDescription, cron = ''): string {
+function inWords({ spec, action, policies }: ScheduleOptions | ScheduleDescription, cron: string): string {
   const input = JSON.stringify(action.args?.[0]);
   const catchUp = CATCH_UP_WORDS[Number(policies?.catchupWindow)] ?? ', catch-up window changed';
-  const interval = spec.intervals?.length ? ' and an interval' : '';
-  return `"${cron}"${interval} in ${spec.timezone} starts ${input} on ${action.taskQueue} (${OVERLAP_WORDS[policies?.overlap ?? ''] ?? `Temporal's overlap policy is ${policies?.overlap}`}${catchUp})`;
+  return `${cron} in ${spec.timezone} starts ${input} on ${action.taskQueue} (${OVERLAP_WORDS[policies?.overlap ?? ''] ?? `Temporal's overlap policy is ${policies?.overlap}`}${catchUp})`;
 }

@@ -104,6 +104,8 @@ export const Memo = {
   watched: 'mlvchainWatched',
   /** On a schedule: its task queue and target. */
   scheduleOwner: 'mlvchain',
+  /** On a schedule's action: the starts that are owed a run, and when mlvchain paused it. */
+  waitingStarts: 'mlvchainWaitingStarts',
 } as const;
 
 /** How long a run's starter stays: to the end, or for `WATCH_INPUT_MS` at most, until the input has been read. */

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import pMap from 'p-map';
 import { backfillTimes, type ParsedBackfill, parseBackfillInput } from '../chain/backfill-input.js';
-import { requireValidSchedule } from '../chain/cron.js';
 import { isRelative, pinDay } from '../chain/times.js';
 import { timeText } from '../chain/zones.js';
 import type { BackfillPlan, BackfillRun } from '../engine/backfill/backfill.js';
@@ -27,7 +26,6 @@ export async function planBackfill(input: unknown, options: InputOptions): Promi
     const { from, to, stopOnFailure = false, file, dryRun, ...request } = backfill;
     const plan = planOf(await sourceOf(request, options), { ...request, at: from }, options);
     const { chain, target } = plan;
-    requireValidSchedule(chain);
     const ownId = options.asker?.workflowId ?? '';
     const id = dryRun ? ownId.replace(/-dry-run$/, '') : ownId;
     const prefix = runIdPrefix(id, backfill, plan);

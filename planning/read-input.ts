@@ -32,7 +32,7 @@ import { jobQueueOf, readQueue } from '../runs/queues.js';
 import { refuseIfMisleading, requestToRepeat, runToCarry } from '../runs/rerun.js';
 import { isSameName } from '../runs/which-run.js';
 import { gatedSteps } from './gated-steps.js';
-import { dueAtOf, forBackfill, isScheduleBackfill } from './run-time.js';
+import { dueAtOf, forBackfill, scheduledStart } from './run-time.js';
 import type { SparkLimits } from './spark-limits.js';
 
 export interface InputOptions {
@@ -58,7 +58,8 @@ export async function readInput(
   options: InputOptions,
 ): Promise<InputResult> {
   const { trigger } = origin;
-  const backfill = trigger === 'backfill' || (await isScheduleBackfill(options.client, at, origin));
+  const start = await scheduledStart(options.client, at, origin);
+  const backfill = trigger === 'backfill' || start === 'backfill';
   const rule = trigger === 'nexus' ? NEXUS_RULE : options.namedChainsOnly ? WORKER_RULE : undefined;
   // It is filled in as the input is read, so that a run that is refused still says all that it can.
   const facts: RunFacts = {
@@ -66,6 +67,8 @@ export async function readInput(
     hasSearchAttributes: await hasSearchAttributes(options.client),
     alertRoutes: options.alertRoutes,
   };
+  if (start === 'repeated')
+    return { passedOver: true, facts: { ...facts, label: { ...askedFor(input), at, repeatedStart: true } } };
   try {
     const request = parseRunInput(as === 'chain' ? input : chainOfOne(input));
     if (rule) refuseUnlessNamed(request, rule);

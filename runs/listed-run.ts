@@ -52,7 +52,10 @@ export function listedRun(info: Omit<WorkflowExecutionInfo, 'raw'>): ListedRun {
 
 /** The open runs, then the closed ones from the last to close. The list can lag by a moment. */
 export async function* listRuns(client: Client, ...conditions: string[]): AsyncGenerator<ListedRun> {
-  for await (const info of client.workflow.list({ query: conditions.join(' AND ') })) yield listedRun(info);
+  for await (const info of client.workflow.list({ query: conditions.join(' AND ') })) {
+    const run = listedRun(info);
+    if (!run.label?.repeatedStart) yield run;
+  }
 }
 
 export function chainRunsOn(taskQueue: string): string {

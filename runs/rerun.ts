@@ -149,6 +149,8 @@ async function behindIdleRerun(client: Client, run: ListedRun): Promise<ListedRu
 function closedChainRun(run: ListedRun): ListedRun {
   const { workflowId, type, open } = run;
   if (!isRunType(type)) throw refusal(`"${workflowId}" is not a run of a chain. See "mlvchain runs".`);
+  if (run.label?.repeatedStart)
+    throw refusal(`"${workflowId}" was passed over, since the clocks changed. Give the chain's name instead.`);
   if (open) throw refusal(`"${workflowId}" is still open. Repair it with retryStep, or let it end.`);
   return run;
 }

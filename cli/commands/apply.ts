@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import type { ScheduleChange, ScheduledChain } from '../../client/index.js';
 import { CliError } from '../exit.js';
 import { variableOptions, withLocalFlag } from '../flags/chain-flags.js';
+import { nextStartsText } from '../render/next-starts.js';
 import { print, printJson, printStderr } from '../render/output.js';
 
 interface ApplyFlags {
@@ -67,8 +68,10 @@ async function warnIfWorkerLacks(chains: ScheduledChain[], folder: string | unde
   }
 }
 
-function changeLines({ action, scheduleId, from, to, paused }: ScheduleChange, prune: boolean | undefined): string[] {
+function changeLines(change: ScheduleChange, prune: boolean | undefined): string[] {
+  const { action, scheduleId, from, to, paused, nextStarts, timeZone } = change;
   if (action === 'remove' && !prune) return [`stale   ${scheduleId}: no chain asks for it. --prune removes it.`];
   const head = `${action.padEnd(7)} ${scheduleId}${paused && action !== 'remove' ? ' (stays paused)' : ''}`;
-  return action === 'update' ? [head, `  from ${from}`, `  to   ${to}`] : [head, `  ${to ?? from}`];
+  const lines = action === 'update' ? [head, `  from ${from}`, `  to   ${to}`] : [head, `  ${to ?? from}`];
+  return nextStarts ? [...lines, `  ${nextStartsText(nextStarts, timeZone)}`] : lines;
 }

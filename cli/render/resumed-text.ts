@@ -4,7 +4,7 @@ import { formatTime } from '../../engine/text/duration.js';
 /** What became of a schedule's starts while it was paused. */
 export function resumedLines({ madeUp, skipped }: Resumed): string[] {
   return [
-    madeUp && `  ${startsText(madeUp)} had been waiting since before the pause, and will now run.`,
+    madeUp && `  ${startsText(madeUp)} had been waiting behind a run, and will now run.`,
     skipped &&
       `  ${startsText(skipped)} fell in the pause, and will not run. The chain uses the run's time, so fill the gap with "mlvchain backfill" or "mlvchain run --at".`,
   ].filter((line) => typeof line === 'string');

@@ -2,9 +2,10 @@
 
 import { type Client, WorkflowUpdateFailedError } from '@temporalio/client';
 import { Control, WorkflowType } from '../../engine/wire-names.js';
+import { pauseIn } from '../../planning/replay/pause-note.js';
 import { openIds, unlessNotFound } from '../../runs/listed-run.js';
 import { listSchedules } from '../schedule-list.js';
-import { pauseIn, type Resumed, resumeSchedule } from '../schedule-pause.js';
+import { type Resumed, resumeSchedule } from '../schedule-pause.js';
 
 const PAUSE_ALL = 'mlvchain pause --all';
 

@@ -43,6 +43,7 @@ const TEXTS = {
   // A step that was skipped or cancelled, or the run itself.
   notSelected: () => 'It was not selected.',
   dryRun: () => 'This is a dry run.',
+  repeatedStart: () => 'The clocks changed, and the schedule had already started a run for this time of day.',
   overlapSkipped: () => 'Another run of this chain was open.',
   operatorSkipped: () => 'An operator skipped it.',
   runStopped: ({ step }) => `The run stopped because "${step}" did not succeed.`,

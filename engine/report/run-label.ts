@@ -20,6 +20,8 @@ export interface RunLabel {
   inlineChain?: boolean;
   /** The input was refused, so `chain` and `target` are only what it asked for. */
   refused?: boolean;
+  /** Temporal fired twice for one time of day, and this is the second start. No list of runs shows it. */
+  repeatedStart?: boolean;
   rerun?: boolean;
   rerunOf?: RunKey;
   startedStep?: boolean;

@@ -51,6 +51,8 @@ export interface RunOrigin {
 export type InputResult =
   | RunPlan
   | { invalid: string; facts?: RunFacts }
+  /** The schedule has already started a run for this time of day. */
+  | { passedOver: true; facts: RunFacts }
   /** The input only named an earlier run. This is that run's request, to be read in its place. */
   | { repeat: unknown };
 

@@ -1,9 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { backfillTimes, parseBackfillInput } from '../../chain/backfill-input.js';
 import { parseSource } from '../../chain/chain-text.js';
-import { daylightSavingWarnings } from '../../chain/daylight-saving.js';
 import { dueAfter } from '../../chain/run-time.js';
-import { makeUpCrons } from '../../chain/schedule-times.js';
 import { timeText } from '../../chain/zones.js';
 import { parseChain } from '../../index.js';
 
@@ -101,7 +99,7 @@ describe("a backfill's times", () => {
     ['0 22 * * *', NEW_YORK, '2026-11-05', '2026-11-05', ['11-06T03:00']],
     ['30 1 * * *', LONDON, '2026-03-28', '2026-03-30', ['03-28T01:30', '03-29T01:30', '03-30T00:30']],
     ['30 1 * * *', LONDON, '2026-10-25', '2026-10-25', ['10-25T01:30']],
-    ['30 1 * * *', NEW_YORK, '2026-11-01', '2026-11-01', ['11-01T05:30', '11-01T06:30']],
+    ['30 1 * * *', NEW_YORK, '2026-11-01', '2026-11-01', ['11-01T05:30']],
     ['0 6,18 * * *', 'UTC', '2026-12-01', '2026-12-01', ['12-01T06:00']],
   ])('for %s in %s from %s to %s', (cron, zone, from, to, expected) => {
     expect(times(cron, zone, from, to)).toEqual(expected);
@@ -114,12 +112,4 @@ describe("a backfill's times", () => {
     expect(() => times(undefined, 'UTC', '2026-12-01', '2026-12-02')).toThrow('has not begun');
     expect(() => parseBackfillInput({ chain: 'x', from: '2026-11-02', to: '2026-11-01' })).toThrow('before the first');
   });
-});
-
-test('a time that the clocks skip is made up for, unless the day has another run', () => {
-  const schedule = { cron: '0 2 * * *', timeZone: NEW_YORK };
-  expect(makeUpCrons(schedule, NOW)[0]).toBe('0 3 14 3 * 2027,2032,2038');
-  expect(makeUpCrons({ ...schedule, cron: '0 2,14 * * *' }, NOW)).toEqual([]);
-  expect(daylightSavingWarnings({ schedule }, NOW)).toHaveLength(1);
-  expect(daylightSavingWarnings({ schedule, usesRunTime: true }, NOW)).toEqual([]);
 });

@@ -43,7 +43,7 @@ chains/staged.yaml: staged (dev) is valid: 1 step.
 test('validate annotates each bad file at its line, and goes on to the next', async () => {
   const { code, stdout, stderr } = await inFolder({
     'a,b.yaml': 'name: [',
-    'cron.yaml': `name: cron\nworkspace: S\n${steps}schedule:\n  cron: 0 2 * * sat-sun\n`,
+    'cron.yaml': `name: cron\nworkspace: S\n${steps}schedule:\n  cron: 0 2 31 2 *\n`,
     'dst.yaml': `name: twin\nworkspace: S\n${steps}schedule: { cron: 0 2 * * *, timeZone: America/New_York }\n`,
     'twin.yaml': `name: twin\nworkspace: S\n${steps}`,
   })('validate . missing.yaml --format github');
@@ -51,10 +51,9 @@ test('validate annotates each bad file at its line, and goes on to the next', as
   expect(stdout.trimEnd().split('\n')).toEqual(
     [
       '^::error file=a%2Cb.yaml,line=1::',
-      '^::error file=cron.yaml,line=6::.*Write it as 6-7',
+      '^::error file=cron.yaml,line=6::.*never fires',
       '^::error file=twin.yaml::.*dst.yaml is called "twin" too',
       '^::error file=missing.yaml::.*no such file',
-      '^::warning file=dst.yaml,line=5::.*02:00',
       '^5 files checked, 4 with problems.$',
     ].map((pattern) => expect.stringMatching(pattern)),
   );

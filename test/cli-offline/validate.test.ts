@@ -23,14 +23,19 @@ test('validate prints the chain with its defaults, or its faults with their line
   expect(usage).toMatchObject({ code: 2, stderr: expect.stringContaining('name=value') });
 });
 
-test('validate warns of a run that daylight saving removes, and refuses half a character', async () => {
+test("validate prints a schedule's next starts, and refuses half a character", async () => {
   const cwd = scratch({
-    'c.yaml': `${CHAIN}schedule: { cron: "0 2 * * *", timeZone: America/New_York }\n`,
+    'c.yaml': `${CHAIN}schedule: { cron: "0 6 * * MON#1", timeZone: America/New_York }\n`,
     'half.yaml': CHAIN.replace('  a:', '  "gold\\ud83d":'),
   });
-  const validate = (file) => runCli(['validate', file, '--target', 'prod'], { cwd });
-  const [warned, refused] = await Promise.all([validate('c.yaml'), validate('half.yaml')]);
-  expect(warned).toMatchObject({ code: 0, stderr: expect.stringMatching(/^Warning: .*has no 02:00/) });
+  const validate = (...args) => runCli(['validate', ...args, '--target', 'prod'], { cwd });
+  const [text, json, refused] = await Promise.all([
+    validate('c.yaml'),
+    validate('c.yaml', '--json'),
+    validate('half.yaml'),
+  ]);
+  expect(text.stdout).toMatch(/America\/New_York: (Mon \d{4}-\d\d-0[1-7] 06:00(, |\n)){3}$/);
+  expect(JSON.parse(json.stdout).nextStarts.map((start) => new Date(start).getUTCDay())).toEqual([1, 1, 1]);
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringMatching(/^half.yaml:5: .*not valid Unicode/) });
 });
 
@@ -58,14 +63,4 @@ test('every line of every help text is in sentence case', async () => {
     expect(description).toMatch(/^[A-Z]/);
     expect(sections.join('\n')).not.toMatch(/^ {2}\S.*? {2}[a-z]/m);
   }
-});
-
-test('validate refuses a cron range that wraps around, though such a chain still plans and runs', async () => {
-  const chain = { name: 'n', workspace: 'w', schedule: { cron: '0 2 * * sat-sun' }, steps: { a: { lakehouse: 'a' } } };
-  const cwd = scratch({ 'c.json': chain });
-  expect(await runCli(['validate', 'c.json'], { cwd })).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('Write it as 6-7'),
-  });
-  expect((await runCli(['plan', 'c.json'], { cwd })).code).toBe(0);
 });

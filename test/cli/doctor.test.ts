@@ -29,7 +29,7 @@ test('doctor checks each part, warns of what will collide, and only reads', asyn
   expect(await here.chains.listRuns()).toEqual([]);
 });
 
-test('doctor names the jobs in the way, and warns of shared capacity and daylight saving', async ({ world }) => {
+test('doctor names the jobs in the way, and warns of shared capacity', async ({ world }) => {
   const Sales = { sharedCapacity: true, lakehouses: ['a', 'b'], semanticModels: ['model'] };
   const here = await world({ emulator: { workspaces: { Sales } } });
   const [stuck, running] = [
@@ -37,14 +37,12 @@ test('doctor names the jobs in the way, and warns of shared capacity and dayligh
     here.fabric.item('b').addStuckJob(2.5 * HOUR),
   ];
   here.fabric.item('model').addHistory([1000, 1000]);
-  const schedule = { cron: '0 2 * * *', timeZone: 'America/New_York' };
-  const cwd = scratch({ 'c.json': chainOf({ a: {}, b: {}, model: { semanticModel: 'model' } }, { schedule }) });
+  const cwd = scratch({ 'c.json': chainOf({ a: {}, b: {}, model: { semanticModel: 'model' } }) });
   const lines = (await terminal(cwd, envOf(here)).json('doctor c.json')).map(
     ({ result, subject, message }) => `${result} ${subject}: ${message}`,
   );
   expect(lines.slice(3)).toEqual(
     [
-      '^warning schedule: .*has no 02:00',
       '^ok a: lakehouse "a"$',
       `^warning a: Job ${stuck.id} .* for 7[12] h`,
       `^ok b: .*job ${running.id}, active for 2 h`,

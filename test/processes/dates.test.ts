@@ -1,6 +1,4 @@
 import { expect, onTestFinished } from 'vitest';
-import { backfillTimes } from '../../chain/backfill-input.js';
-import { scheduledTimes } from '../../chain/schedule-times.js';
 import { parseChain } from '../../index.js';
 import { dated, daysLoaded, WITH_NOTEBOOK } from '../support/dated.js';
 import { receiver, slackTitle } from '../support/receiver.js';
@@ -19,30 +17,6 @@ async function applied({ chains, client }, chain) {
   return schedule;
 }
 
-test.for([
-  ['30 1 * * *', 'Europe/London'],
-  ['0 2 * * *', 'America/New_York'],
-  ['30 1 * * *', 'America/Chicago'],
-])("%s in %s loses no day to daylight saving, and fires at a backfill's times", async ([cron, timeZone], { world }) => {
-  const here = await world();
-  const chain = dated({ name: `clocks-${timeZone.split('/')[1]}`, schedule: { cron, timeZone } });
-  const schedule = await applied(here, chain);
-  expect((await schedule.describe()).policies).toMatchObject({
-    overlap: 'BUFFER_ALL',
-    catchupWindow: 365 * 86_400_000,
-  });
-  expect(await here.chains.planSchedules([parseChain(chain)])).toMatchObject([{ action: 'keep' }]);
-
-  const year = new Date().getUTCFullYear() + 1;
-  const [startTime, endTime] = [year, year + 1].map((some) => ({ seconds: Date.UTC(some, 0) / 1000 }));
-  const request = { namespace: 'default', scheduleId: schedule.scheduleId, startTime, endTime };
-  const matching = await here.client.workflowService.listScheduleMatchingTimes(request);
-  const times = matching.startTime.map(({ seconds }) => Number(seconds) * 1000);
-  expect(times).toEqual([...scheduledTimes(chain.schedule, `${year}-01-01`, `${year}-12-31`)]);
-  const days = backfillTimes(chain, { from: `${year}-01-01`, to: `${year}-12-31` }, Date.UTC(year + 1, 0));
-  expect(new Set(days.map(({ date }) => date)).size).toBe((endTime.seconds - startTime.seconds) / 86_400);
-});
-
 test("Temporal's own backfill gives each run its date and is not late, but a start that was held up is", async ({
   world,
 }) => {
@@ -51,6 +25,10 @@ test("Temporal's own backfill gives each run its date and is not late, but a sta
   const chains = [chain];
   const here = await world({ emulator: WITH_NOTEBOOK, activities: { chains, slackUrl: slack.url } });
   const schedule = await applied(here, chain);
+  expect((await schedule.describe()).policies).toMatchObject({
+    overlap: 'BUFFER_ALL',
+    catchupWindow: 365 * 86_400_000,
+  });
   await schedule.backfill({ start: new Date('2026-01-01'), end: new Date('2026-01-04') });
   await eventually(async () => expect(await here.chains.listRuns({ statuses: ['succeeded'] })).toHaveLength(3));
   expect(daysLoaded(here.fabric)).toEqual(['2026-01-01', '2026-01-02', '2026-01-03']);

@@ -24,13 +24,17 @@ test('apply creates, keeps, updates and prunes, and a schedule starts its chain 
   const { run, json } = terminal(cwd, { ...envOf(here), MLVCHAIN_CHAINS: '.', MLVCHAIN_TARGET: 'prod' });
   const x = here.client.schedule.getHandle('mlvchain-ap-x-prod');
 
-  expect((await run('apply --dry-run')).stdout).toMatch(/^create +mlvchain-ap-x-prod\n.*nothing was changed.\n$/s);
+  expect((await run('apply --dry-run')).stdout).toMatch(
+    /^create +mlvchain-ap-x-prod\n.*UTC: \w+ \d+-02-29 02:00, .*nothing was changed.\n$/s,
+  );
   await expect(x.describe()).rejects.toThrow();
-  expect(await json('apply')).toMatchObject([0, 1].map(() => ({ action: 'create', applied: true })));
+  expect(await json('apply')).toMatchObject(
+    [0, 1].map(() => ({ action: 'create', applied: true, nextStarts: { length: 3 } })),
+  );
   expect((await x.describe()).policies.catchupWindow).toBe(3_600_000);
 
   await x.trigger();
-  await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ status: 'completed' }]));
+  await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ status: 'succeeded' }]));
   const [second, report] = await Promise.all([run('apply'), json('status ap-x')]);
   expect(second.stdout).toMatch(/Nothing to change.\n$/);
   expect(report).toMatchObject({ chain: 'ap-x', target: 'prod', status: 'succeeded' });
@@ -80,7 +84,7 @@ test('a chain leaves alone the schedule and runs of another whose name and targe
   expect(await here.chains.planSchedules([{ chain: { ...chain, schedule: undefined } }])).toEqual([]);
 
   await here.client.schedule.getHandle('mlvchain-twin-prod').trigger();
-  await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ status: 'completed' }]));
+  await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ status: 'succeeded' }]));
   expectRefusal(await terminal(cwd, envOf(here)).run('status twin-prod'), 2, /There is no run "twin-prod"/);
 });
 

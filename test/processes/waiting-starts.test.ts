@@ -35,6 +35,8 @@ async function behindHeldRun(world, name, step) {
   return {
     ...here,
     ...terminal(scratch(), envOf(here)),
+    chain,
+    handle,
     held,
     state,
     times: times.map((time) => time.toISOString().replace('.000', '')),
@@ -77,6 +79,48 @@ test('a maintenance window loses no date that was waiting, though the open run e
   expect(loaded(here)).toEqual(here.times);
 });
 
+async function editCron({ chains, chain }) {
+  const [change] = await chains.planSchedules([parseChain({ ...chain, schedule: { cron: '0 3 29 2 *' } })]);
+  await change.apply();
+  return change.action;
+}
+
+const PAUSES = {
+  mlvchain: ({ client, handle }) => pauseSchedule(client, handle.scheduleId, 'us'),
+  ui: ({ handle }) => handle.pause('Back soon'),
+  note: ({ handle, times }) =>
+    handle.pause(`Paused by "us" at ${times[3]}. Waiting starts: 3, from ${times[1]} to ${times[3]}. Resume it.`),
+};
+
+test.for(Object.keys(PAUSES))('starts outlive a pause by %s and an edit of the cron', async (by, { world }) => {
+  const here = await behindHeldRun(world, `ws-edit-${by}`, DATED);
+  await PAUSES[by](here);
+  await here.endHeldRun();
+  expect(await editCron(here)).toBe('update');
+  expect(await here.state()).toMatchObject({ paused: true, waiting: 3 });
+
+  expect(await resumeSchedule(here.client, here.handle.scheduleId, 'us')).toMatchObject({ madeUp: { count: 3 } });
+  await here.untilIdle();
+  expect(loaded(here)).toEqual(here.times);
+  expect(await resumeSchedule(here.client, here.handle.scheduleId, 'us')).toEqual({});
+  expect(await editCron(here)).toBe('keep');
+});
+
+test('after a pause and a resume in the UI, the next run has the dropped starts made up', async ({ world }) => {
+  const here = await behindHeldRun(world, 'ws-ui', DATED);
+  await here.handle.pause();
+  await here.endHeldRun();
+  await here.handle.unpause();
+  await eventually(async () => expect(await here.state()).toMatchObject({ paused: false, waiting: 3 }));
+
+  // In the same second, the trigger would be the last start's run.
+  await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(here.times[3]) + 1000));
+  await here.handle.trigger('BUFFER_ALL');
+  await eventually(() => expect(loaded(here)).toHaveLength(STARTS + 1));
+  await here.untilIdle();
+  expect(loaded(here).toSpliced(1, 1)).toEqual(here.times);
+});
+
 test('a window also holds back a start that was triggered behind the open run', async ({ world }) => {
   const chain = chainOf({ a: {}, b: { dependsOn: 'a' } }, { name: 'ws-next', schedule: { cron: '0 2 29 2 *' } });
   const here = await world({ activities: { chains: [chain] } });
@@ -102,7 +146,7 @@ test('a window also holds back a start that was triggered behind the open run', 
 test('starts that still wait at the resume run once', async ({ world }) => {
   const here = await behindHeldRun(world, 'ws-once', DATED);
   for (const command of ['one', 'two']) await pauseSchedule(here.client, 'mlvchain-ws-once', command);
-  expect((await here.state()).note).toMatch(/^Paused by "two" at .* Waiting starts: 3,/);
+  expect(await here.state()).toMatchObject({ note: expect.stringContaining('"two"'), waiting: 3 });
   expect(await resumeSchedule(here.client, 'mlvchain-ws-once', 'two')).toEqual({});
   await here.held.pause();
   expect((await here.run('retry ws-once a')).stderr).toMatch(/The run is paused.*mlvchain resume mlvchain-ws-once/);

@@ -35,6 +35,7 @@ function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport>
     const run = new Run(input, cancelled);
     const applyEarlySignals = registerControls(run);
     const prepared = await prepare(run, as, applyEarlySignals).catch((error: unknown) => endBeforeSteps(run, error));
+    if (!prepared) return withoutSteps(run, 'skipped', 'repeatedStart');
     const ended = await execute(run, prepared);
     if (run.permit.state) await run.permit.release();
     const { partial, backfill } = run.facts?.label ?? { partial: prepared.steps.size < run.state.steps.size };

@@ -41,8 +41,9 @@ export interface Prepared {
 
 const PLURALS: Record<string, string> = { semanticModel: 'semantic models', capacity: 'the capacities' };
 
-export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => void): Promise<Prepared> {
+export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => void): Promise<Prepared | undefined> {
   const plan = await readPlan(run, as);
+  if (!plan) return undefined;
   Object.assign(run, { chain: plan.chain.name, target: plan.target, dryRun: plan.dryRun || undefined });
   addSteps(run.state, plan.chain);
   const selected = new Map(Object.entries(plan.selected));

@@ -10,17 +10,18 @@ export const READING = {
   retry: { maximumAttempts: 10, nonRetryableErrorTypes: ['NotFoundError'] },
 };
 
-/** Has an activity read and check the run's input. Throws if that is refused. */
-export async function readPlan(run: Run, as: InputKind): Promise<RunPlan> {
+/** Has an activity read and check the run's input. Throws if that is refused. A start that is passed over has no plan. */
+export async function readPlan(run: Run, as: InputKind): Promise<RunPlan | undefined> {
   const result = await readInput(run.request, as);
   if ('repeat' in result) {
     run.request = result.repeat;
     return readPlan(run, as);
   }
   run.facts = result.facts;
-  if (!('invalid' in result)) return result;
+  if (!('invalid' in result || 'passedOver' in result)) return result;
   if (run.facts) Object.assign(run, { chain: run.facts.label.chain, target: run.facts.label.target });
-  throw refusal(result.invalid);
+  if ('invalid' in result) throw refusal(result.invalid);
+  return undefined;
 }
 
 export function refusal(message: string): ApplicationFailure {

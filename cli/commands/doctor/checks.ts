@@ -1,5 +1,3 @@
-import { requireValidSchedule } from '../../../chain/cron.js';
-import { daylightSavingWarnings } from '../../../chain/daylight-saving.js';
 import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
 import type { Chain } from '../../../engine/plan/chain.js';
 import { counted } from '../../../engine/text/text.js';
@@ -70,9 +68,8 @@ export function checkFabric(chains: readonly ChainToCheck[]): Promise<Check[]> {
 }
 
 async function checkChain({ fabric, checkRoles, checkSqlLogin }: Checkers, chain: Chain): Promise<Check[]> {
-  requireValidSchedule(chain);
   const { steps, extendedLineage } = await resolveChain(fabric, chain, Object.keys(chain.steps));
-  const checks = daylightSavingWarnings(chain, Date.now()).map((message) => warning('schedule', message));
+  const checks: Check[] = [];
   for (const [name, step] of steps) {
     if (step.table) continue;
     checks.push(...(await checking(name, () => checkStep(fabric, step))));

@@ -1,3 +1,6 @@
+import { WINDOWS_ZONES } from '../../../chain/windows-zones.js';
+import { zoneProblem } from '../../../chain/zone-names.js';
+import { knownZone } from '../../../chain/zones.js';
 import { isId } from '../../../engine/plan/names.js';
 import type { Definition, Schedule, ScheduleInput } from '../../../fabric/index.js';
 import { CliError, ExitCode } from '../../exit.js';
@@ -123,8 +126,9 @@ function earlyRun(input: ScheduleInput, certainty: 'will' | 'may'): string[] {
 }
 
 function warnOfTimeZone({ timeZone }: ScheduleFlags): void {
-  if (!timeZone?.includes('/')) return;
-  printStderr(
-    `Fabric documents only Windows time zone ids, such as "W. Europe Standard Time", and may refuse "${timeZone}".`,
-  );
+  if (timeZone === undefined || timeZone === 'UTC' || Object.hasOwn(WINDOWS_ZONES, timeZone)) return;
+  const zone = zoneProblem(timeZone) ? undefined : knownZone(timeZone);
+  const [meant = 'W. Europe Standard Time'] =
+    Object.entries(WINDOWS_ZONES).find(([, iana]) => zone !== undefined && knownZone(iana) === zone) ?? [];
+  printStderr(`Fabric documents only Windows time zone ids, such as "${meant}", and may refuse "${timeZone}".`);
 }

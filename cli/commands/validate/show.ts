@@ -4,6 +4,7 @@ import { ExitCode } from '../../exit.js';
 import { type ChainFlags, variableOptions } from '../../flags/chain-flags.js';
 import { chainFilesAt, isOneFile } from '../../flags/chain-paths.js';
 import type { FormatFlags } from '../../flags/format-flag.js';
+import { nextStartsText } from '../../render/next-starts.js';
 import { print, printJson, printStderr } from '../../render/output.js';
 import { annotation, type FileProblem, problemText } from '../../render/problems.js';
 import { type Verdict, validateFile, validateFiles } from './verdicts.js';
@@ -19,12 +20,12 @@ export async function showValidation(paths: [string, ...string[]], flags: Valida
   const verdicts = await validateFiles(await chainFilesAt(paths, flags), flags.allTargets);
   if (!verdicts.every(isValid)) process.exitCode = ExitCode.badInput;
   if (flags.json) return printJson(documentOf(verdicts));
-  const [problems, warnings] = [merged(verdicts, 'problems'), merged(verdicts, 'warnings')];
+  const problems = merged(verdicts);
   if (flags.format === 'github') {
-    print(...problems.map((one) => annotation('error', one)), ...warnings.map((one) => annotation('warning', one)));
+    print(...problems.map((one) => annotation('error', one)));
   } else {
-    print(...verdicts.filter(isValid).map((verdict) => `${verdict.file}: ${validLine(verdict)}`));
-    printStderr(...problems.map(problemText), ...warnings.map((one) => `Warning: ${problemText(one)}`));
+    print(...verdicts.filter(isValid).flatMap((verdict) => validLines(verdict, `${verdict.file}: `)));
+    printStderr(...problems.map(problemText));
   }
   const countFiles = (some: Verdict[]): number => new Set(some.map(({ file }) => file)).size;
   const bad = countFiles(verdicts.filter((verdict) => !isValid(verdict)));
@@ -36,35 +37,37 @@ function showOne(verdict: Verdict, { json }: ValidateFlags): void {
     if (json) printJson(documentOf([verdict]));
     throw verdict.error;
   }
-  printStderr(...verdict.warnings.map(({ message }) => `Warning: ${message}`));
-  if (json) printJson(verdict.chain);
-  else print(validLine(verdict));
+  if (json) printJson({ ...verdict.chain, nextStarts: verdict.nextStarts });
+  else print(...validLines(verdict));
 }
 
 function isValid({ problems }: Verdict): boolean {
   return problems.length === 0;
 }
 
-function validLine({ chain, target }: Verdict): string {
+function validLines({ chain, target, nextStarts }: Verdict, prefix = ''): string[] {
   const steps = counted(Object.keys(chain?.steps ?? {}).length, 'step');
-  return `${runName({ chain: chain?.name ?? '', target })} is valid: ${steps}.`;
+  const valid = `${prefix}${runName({ chain: chain?.name ?? '', target })} is valid: ${steps}.`;
+  return nextStarts ? [valid, `  ${nextStartsText(nextStarts, chain?.schedule?.timeZone)}`] : [valid];
 }
 
 function documentOf(verdicts: Verdict[]): object {
-  const each = (kind: 'problems' | 'warnings'): object[] =>
-    verdicts.flatMap((verdict) => verdict[kind].map((problem) => ({ ...problem, target: verdict.target })));
   return {
     ok: verdicts.every(isValid),
-    chains: verdicts.map((one) => ({ file: one.file, target: one.target, name: one.chain?.name, ok: isValid(one) })),
-    problems: each('problems'),
-    warnings: each('warnings'),
+    chains: verdicts.map((one) => {
+      const { file, target, chain, nextStarts } = one;
+      return { file, target, name: chain?.name, ok: isValid(one), nextStarts };
+    }),
+    problems: verdicts.flatMap(({ problems, target }) => problems.map((problem) => ({ ...problem, target }))),
+    // There is nothing to warn of, but scripts read this key.
+    warnings: [],
   };
 }
 
 /** Most mistakes are the same for every target, so each is told once, with its targets. */
-function merged(verdicts: Verdict[], kind: 'problems' | 'warnings'): FileProblem[] {
+function merged(verdicts: Verdict[]): FileProblem[] {
   const found = new Map<string, { problem: FileProblem; targets: Set<string> }>();
-  for (const { target, [kind]: problems } of verdicts) {
+  for (const { target, problems } of verdicts) {
     for (const problem of problems) {
       const entry = found.get(problemText(problem)) ?? { problem, targets: new Set<string>() };
       found.set(problemText(problem), entry);

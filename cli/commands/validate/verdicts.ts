@@ -1,6 +1,5 @@
 import { type FileOptions, loadChainFile } from '../../../chain/chain-file.js';
-import { requireValidSchedule } from '../../../chain/cron.js';
-import { daylightSavingWarnings } from '../../../chain/daylight-saving.js';
+import { nextStarts } from '../../../chain/schedule-times.js';
 import type { Chain } from '../../../engine/plan/chain.js';
 import { InvalidChainError } from '../../../engine/plan/invalid-chain.js';
 import type { ChainFile } from '../../flags/chain-paths.js';
@@ -12,25 +11,19 @@ export interface Verdict {
   target?: string;
   /** Absent if the file could not be loaded. */
   chain?: Chain;
+  nextStarts?: string[];
   /** What was thrown, if anything. */
   error?: InvalidChainError;
   problems: FileProblem[];
-  warnings: FileProblem[];
 }
 
 export async function validateFile(file: string, options: FileOptions): Promise<Verdict> {
-  let loaded: Awaited<ReturnType<typeof loadChainFile>> | undefined;
-  const placed = ({ problems }: InvalidChainError): FileProblem[] =>
-    chainProblems(new InvalidChainError(problems.map((one) => ({ place: loaded?.placeOf?.(one.path), ...one }))), file);
   try {
-    loaded = await loadChainFile(file, options);
-    const { chain, target } = loaded;
-    requireValidSchedule(chain);
-    const warnings = daylightSavingWarnings(chain, Date.now()).map((message) => ({ path: ['schedule'], message }));
-    return { file, target, chain, problems: [], warnings: placed(new InvalidChainError(warnings)) };
+    const { chain, target } = await loadChainFile(file, options);
+    return { file, target, chain, nextStarts: chain.schedule && nextStarts(chain.schedule, Date.now()), problems: [] };
   } catch (error) {
     if (!(error instanceof InvalidChainError)) throw error;
-    return { file, target: loaded?.target ?? options.target, error, problems: placed(error), warnings: [] };
+    return { file, target: options.target, error, problems: chainProblems(error, file) };
   }
 }
 
