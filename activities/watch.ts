@@ -23,6 +23,7 @@ import type {
 import { FabricError } from '../fabric/fabric-error.js';
 import type { FabricClient } from '../fabric/index.js';
 import { fingerprint, ownSearch } from '../planning/read-input.js';
+import { withExports } from '../planning/with-exports.js';
 import { runsOfChain } from '../runs/find-runs.js';
 import { describeRun } from '../runs/listed-run.js';
 import { finalReport } from '../runs/read-run.js';
@@ -102,7 +103,7 @@ async function readChain(
   // A fixed time, or a chain that uses the run's would look edited each day.
   const options = { target, defaultTarget, at: new Date(0).toISOString() };
   try {
-    const { chain } = parseSource(await findChain(chains, name, options), options);
+    const { chain } = parseSource(await withExports(await findChain(chains, name, options), options), options);
     if (!chain.targetLag)
       return {
         problem: 'The chain on the worker has no targetLag. Deploy it, or end the watch with "mlvchain apply --prune".',

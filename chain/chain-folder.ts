@@ -45,23 +45,28 @@ export async function allChains(chains: NamedChains, options: VariableOptions): 
   return entries.flatMap(({ source }) => (source instanceof InvalidChainError ? [] : [{ ...source, findIncluded }]));
 }
 
-/** Finds an included chain in the first of these places that has one of its name. */
+/** Finds an included chain among those that were `sent` with a run, or else in the first place that has it. */
 export async function includedFinder(
-  places: readonly (string | readonly unknown[])[],
+  places: readonly NamedChains[],
   options: VariableOptions,
+  sent: readonly unknown[] = [],
 ): Promise<(name: string) => ChainSource> {
-  const lists = await Promise.all(places.map((place) => readEntries(place, options)));
+  const lists = [entriesOf(sent, options), ...(await Promise.all(places.map((place) => readEntries(place, options))))];
   return (name) =>
     findAmong(lists.find((entries) => called(name, entries).length > 0) ?? lists.flat(), name, 'There is');
 }
 
-async function readEntries(chains: string | readonly unknown[], options: VariableOptions): Promise<Entry[]> {
+async function readEntries(chains: NamedChains, options: VariableOptions): Promise<Entry[]> {
   if (typeof chains === 'string')
     return Promise.all((await chainFilesIn(chains)).map((file) => readEntry(file, options)));
+  return entriesOf(chains, options, '.');
+}
+
+function entriesOf(chains: readonly unknown[], options: VariableOptions, folder?: string): Entry[] {
   return chains.map((document, index) => ({
     name: nameOf(document, options) ?? '',
     origin: `chain ${index + 1}`,
-    source: { document },
+    source: { document, folder },
   }));
 }
 

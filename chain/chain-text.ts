@@ -25,6 +25,8 @@ import { checkTime, type VariableOptions } from './variables.js';
 /** A chain's YAML or JSON, read but not yet checked. */
 export interface ChainSource {
   document: unknown;
+  /** What its `lineage` is relative to. A chain that came with a run has none, so no path of its is ever read. */
+  folder?: string;
   /** The file and line of a key. */
   placeOf?: (path: KeyPath) => string;
   /** Throws `InvalidChainError` if there is no chain of that name. */
@@ -60,16 +62,20 @@ export function parseSource(source: ChainSource, options: VariableOptions): Pars
     try {
       return parseChainWith(document, given, readIncluded);
     } catch (error) {
-      if (!(error instanceof InvalidChainError)) throw error;
-      const problems = error.problems.map((problem) => ({
-        ...problem,
-        place: problem.place ?? placeOf?.(problem.path),
-      }));
-      throw new InvalidChainError(problems);
+      throw error instanceof InvalidChainError ? withPlaces(error, { placeOf }) : error;
     }
   };
   const { chain, target } = parse(source, options, []);
   return { chain, target };
+}
+
+export function withPlaces(
+  { problems }: InvalidChainError,
+  { placeOf }: Pick<ChainSource, 'placeOf'>,
+): InvalidChainError {
+  return new InvalidChainError(
+    problems.map((problem) => ({ ...problem, place: problem.place ?? placeOf?.(problem.path) })),
+  );
 }
 
 export function refusal(place: string, message: string): InvalidChainError {

@@ -6,8 +6,8 @@ import { graphOf, inOrder } from '../engine/plan/graph.js';
 import type { KeyPath } from '../engine/plan/invalid-chain.js';
 import { InvalidChainError, invalid } from '../engine/plan/invalid-chain.js';
 import { sameNames } from '../engine/plan/names.js';
+import { selectIn } from './derived/select-views.js';
 import type { stepSchema } from './schema.js';
-import { selectSteps } from './selection.js';
 
 type WrittenStep = z.output<typeof stepSchema>;
 
@@ -49,9 +49,11 @@ export function includedSteps(name: string, written: WrittenStep, read: (chain: 
   }
   if (stray) throw invalid(`A step that includes a chain takes no "${stray}". Set it in that chain.`, [...path, stray]);
   const { chain, timedSteps } = under([...path, 'chain'], () => read(written.chain ?? ''));
-  const { steps } = chain;
+  const {
+    chain: { steps },
+    selected,
+  } = under(path, () => selectIn(chain, written.select, written.exclude));
   const graph = graphOf(steps);
-  const selected = under(path, () => selectSteps(graph, written.select, written.exclude));
   // Order holds across a step that is left out.
   const above = new Map<string, Set<string>>();
   for (const step of inOrder(graph)) {
@@ -75,9 +77,13 @@ export function includedSteps(name: string, written: WrittenStep, read: (chain: 
     if (!own) continue;
     const leftOutAbove = [...own.dependsOn.filter((other) => !selected.has(other)), ...(own.leftOutAbove ?? [])];
     for (const other of leftOutAbove) wanted.add(other);
+    // What is needed of a step is no longer all that counts, if the order also runs through one that is left out.
+    const indirect = own.dependsOn.flatMap((other) => (selected.has(other) ? [] : [...(above.get(other) ?? [])]));
+    const needs = Object.entries(own.needs ?? {}).filter(([other]) => selected.has(other) && !indirect.includes(other));
     included[selected.has(step) ? 'steps' : 'leftOut'][renamed(step)] = {
       ...own,
       dependsOn: [...(above.get(step) ?? [])].map(renamed),
+      ...(own.needs && { needs: Object.fromEntries(needs.map(([other, tables]) => [renamed(other), tables])) }),
       ...(leftOutAbove.length > 0 && { leftOutAbove: leftOutAbove.map(renamed) }),
       ...(freshFor && !('table' in own) && { freshFor }),
     };

@@ -1,18 +1,31 @@
 import { z } from 'zod';
-import { type Chain, MAX_STEPS, type Step } from '../engine/plan/chain.js';
+import { type Chain, MAX_CHAIN_BYTES, MAX_STEPS, type Step } from '../engine/plan/chain.js';
 import { findCycle, graphOf } from '../engine/plan/graph.js';
-import { type ChainProblem, InvalidChainError, invalid, MAX_SHOWN } from '../engine/plan/invalid-chain.js';
+import {
+  type ChainProblem,
+  InvalidChainError,
+  invalid,
+  type KeyPath,
+  MAX_SHOWN,
+} from '../engine/plan/invalid-chain.js';
 import { sameNames, suggestion } from '../engine/plan/names.js';
 import { plain } from '../engine/text/text.js';
+import { deriveSteps, type Wish } from './derived/derive-steps.js';
+import { type Exported, exportedOf } from './derived/exported.js';
+import { modelSources } from './derived/model-sources.js';
+import { isDerived } from './derived/step-views.js';
+import { ownViews } from './derived/view-entries.js';
 import { parseFields } from './fields.js';
 import type { Included, TimedChain } from './includes.js';
 import { includedSteps } from './includes.js';
 import { parseStep } from './parse-step.js';
 import { checkLosesNoDate } from './run-time.js';
-import { chainSchema } from './schema.js';
+import { chainSchema, type WrittenChain } from './schema.js';
 import { fillVariables, type VariableOptions } from './variables.js';
 
 const MAX_STEP_NAME = 80;
+
+type WrittenSteps = NonNullable<WrittenChain['steps']>;
 
 /** Reads the chain `name` for the chain `by`. */
 export type ReadIncluded = (name: string, by: string, options: VariableOptions) => TimedChain;
@@ -38,18 +51,24 @@ export function parseChainWith(
 ): ParsedChain & TimedChain {
   if (!isMapping(document)) throw invalid('Expected a chain: a mapping with a name and steps.');
   const count = isMapping(document.steps) ? Object.keys(document.steps).length : undefined;
-  if (count === 0) throw invalid('The chain has no steps. Add one, such as bronze: { lakehouse: NAME }.', ['steps']);
   checkStepCount(count ?? 0);
   const {
     filled,
     timedKeys,
+    viewNames,
     known: variables,
     asked,
     checkOverrides,
     target: ownTarget,
   } = fillVariables(document, options);
   const wantedTarget = ownTarget ?? options.target;
-  const written = parseFields(chainSchema, filled);
+  const { steps: writtenSteps = {}, ...written } = parseFields(chainSchema, filled);
+  if (!count && !written.lineage)
+    throw invalid('The chain has no steps. Add one, such as bronze: { lakehouse: NAME }, or "lineage: FOLDER".', [
+      'steps',
+    ]);
+  const exported = exportedOf(document.$export, written);
+  const views = exported ? ownViews(exported, written.views ?? {}, viewNames) : [];
   const forIncluded = {
     ...options,
     vars: undefined,
@@ -60,7 +79,7 @@ export function parseChainWith(
     timeZone: options.timeZone ?? written.schedule?.timeZone ?? 'UTC',
   };
   const below = new Set<TimedChain>();
-  const included = expandIncludes(written.steps, (name) => {
+  const included = expandIncludes(writtenSteps, (name) => {
     const chain = readIncluded(name, written.name, forIncluded);
     below.add(chain);
     return chain;
@@ -72,24 +91,30 @@ export function parseChainWith(
     target,
   );
   const stepsOf = (name: string): string[] => Object.keys(included.get(name)?.steps ?? { [name]: true });
-  const names = [...Object.keys(written.steps), ...[...included.keys()].flatMap(stepsOf)];
+  const names = [...Object.keys(writtenSteps), ...[...included.keys()].flatMap(stepsOf)];
   const known = new Set(names);
 
   const problems: ChainProblem[] = [];
-  const steps: Record<string, Step> = {};
-  for (const [name, step] of Object.entries(written.steps)) {
+  const typed: Record<string, Step> = {};
+  const wishes: Wish[] = [];
+  const hasViews = exported || [...included.values()].some((one) => Object.values(one.steps).some(isDerived));
+  for (const [name, step] of Object.entries(writtenSteps)) {
     try {
       checkStepName(name);
       const dependsOn = (step.dependsOn ?? [])
-        .map((wanted, index) =>
-          known.has(wanted) ? wanted : stepMeant(wanted, names, ['steps', name, 'dependsOn', index]),
-        )
+        .flatMap((wanted, index) => {
+          if (known.has(wanted)) return [wanted];
+          const path = ['steps', name, 'dependsOn', index];
+          if (!hasViews || sameNames(wanted, names).length > 0) return [stepMeant(wanted, names, path)];
+          wishes.push({ steps: stepsOf(name), wanted, path });
+          return [];
+        })
         .flatMap(stepsOf);
       for (const [inner, own] of Object.entries(included.get(name)?.steps ?? {})) {
-        steps[inner] = { ...own, dependsOn: [...new Set([...own.dependsOn, ...dependsOn])] };
+        typed[inner] = { ...own, dependsOn: [...new Set([...own.dependsOn, ...dependsOn])] };
       }
       if (!included.has(name))
-        steps[name] = parseStep({ ...step, dependsOn: [...new Set(dependsOn)] }, written, ['steps', name]);
+        typed[name] = typedStep(step, [...new Set(dependsOn)], written, exported, ['steps', name]);
     } catch (error) {
       if (!(error instanceof InvalidChainError)) throw error;
       problems.push(...error.problems);
@@ -97,7 +122,9 @@ export function parseChainWith(
     }
   }
   if (problems.length > 0) throw new InvalidChainError(problems);
-  checkAcyclic(steps);
+  checkAcyclic(typed);
+  const steps = deriveSteps({ exported, views, typed, wishes, defaults: written.defaults });
+  if (steps !== typed) checkDerived(steps);
 
   if (written.targetLag && !Object.values(steps).some(({ sources }) => sources)) {
     throw invalid(
@@ -135,14 +162,37 @@ export function parseChainWith(
   return { chain, target, timedSteps, variables };
 }
 
+function typedStep(
+  written: WrittenSteps[string],
+  dependsOn: string[],
+  chain: WrittenChain,
+  exported: Exported | undefined,
+  path: KeyPath,
+): Step {
+  if (!exported || written.sources || written.semanticModel === undefined)
+    return parseStep({ ...written, dependsOn }, chain, path);
+  const { maxAge, ...rest } = written;
+  const step = parseStep({ ...rest, dependsOn }, chain, path);
+  const { sources } =
+    'semanticModel' in step ? modelSources(step, exported, Boolean(written.dependsOn?.length), path) : step;
+  return sources ? { ...step, sources, ...(maxAge && { maxAge }) } : parseStep({ ...written, dependsOn }, chain, path);
+}
+
+function checkDerived(steps: Record<string, Step>): void {
+  const count = Object.keys(steps).length;
+  if (count === 0) throw invalid('Every view is external, so the chain has nothing to refresh.', ['views']);
+  checkStepCount(count);
+  checkAcyclic(steps);
+  // The run checks its bytes as well, but by then nobody is at hand to read the error.
+  if (JSON.stringify(steps).length > MAX_CHAIN_BYTES * 1.5)
+    throw invalid('With its views and all that they read, the chain is over 1.5 MiB. Split it.');
+}
+
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function expandIncludes(
-  steps: z.output<typeof chainSchema>['steps'],
-  read: (chain: string) => TimedChain,
-): Map<string, Included> {
+function expandIncludes(steps: WrittenSteps, read: (chain: string) => TimedChain): Map<string, Included> {
   const included = new Map<string, Included>();
   const names = new Set(Object.keys(steps));
   for (const [name, step] of Object.entries(steps).filter(([, { chain }]) => chain !== undefined)) {

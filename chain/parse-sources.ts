@@ -56,7 +56,14 @@ export function parseTable(
   return { table, newerThan, workspace: table.workspace };
 }
 
-function addressOf(text: string, own: OwnLakehouse, path: KeyPath): TableAddress {
+export function parseWrites({ writes }: WrittenStep, own: OwnLakehouse, path: KeyPath): { writes?: TableAddress[] } {
+  if (!writes) return {};
+  if (writes.length === 0)
+    throw invalid('The list is empty. Name the tables that the step writes, or remove the key.', [...path, 'writes']);
+  return { writes: writes.map((name, index) => addressOf(name, own, [...path, 'writes', index])) };
+}
+
+export function addressOf(text: string, own: OwnLakehouse, path: KeyPath): TableAddress {
   if (/,(?=(?:[^`]*`[^`]*`)*[^`]*$)/.test(text)) throw invalid(`Put several tables in brackets: [${text}].`, path);
   const name = parseTableName(text);
   if ('problem' in name) throw invalid(name.problem, path);

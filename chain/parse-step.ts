@@ -7,7 +7,7 @@ import { isUrl, parsePortalUrl } from '../engine/plan/portal.js';
 import { durationMs } from '../engine/text/duration.js';
 import { tidyId } from './fields.js';
 import { checkNotebookParameters } from './parameters.js';
-import { parseSources, parseTable } from './parse-sources.js';
+import { parseSources, parseTable, parseWrites } from './parse-sources.js';
 import type { chainSchema, stepSchema } from './schema.js';
 
 type WrittenStep = z.output<typeof stepSchema>;
@@ -18,8 +18,8 @@ const DEFAULTS = { timeout: '24h', waitTimeout: '6h', attempts: 5, backoff: '1m'
 const SCOPE_KEYS = ['views', 'refreshMode', 'sparkEnvironment'] as const;
 const OWN_KEYS: Record<StepKind, readonly (keyof WrittenStep)[]> = {
   lakehouse: ['definition', ...SCOPE_KEYS, 'syncSqlEndpoint', 'quality'],
-  notebook: ['parameters', 'defaultLakehouse', 'sparkEnvironment', 'compute'],
-  pipeline: ['parameters'],
+  notebook: ['parameters', 'defaultLakehouse', 'sparkEnvironment', 'compute', 'writes'],
+  pipeline: ['parameters', 'writes'],
   semanticModel: ['refreshType', 'tables'],
 };
 const OTHER_STEPS_KEYS = ['select', 'exclude', 'newerThan'] as const;
@@ -46,13 +46,19 @@ export function parseStep(written: WrittenStep, inherited: Inherited, path: KeyP
       return {
         notebook: item,
         ...common,
+        ...parseWrites(written, { workspace }, path),
         ...(parameters && { parameters }),
         ...(defaultLakehouse && { defaultLakehouse: locateLakehouse(defaultLakehouse, workspace, path) }),
         ...(sparkEnvironment && { sparkEnvironment: tidyId(sparkEnvironment) }),
         ...(compute && { compute }),
       };
     case 'pipeline':
-      return { pipeline: item, ...common, ...(parameters && { parameters }) };
+      return {
+        pipeline: item,
+        ...common,
+        ...parseWrites(written, { workspace }, path),
+        ...(parameters && { parameters }),
+      };
     case 'semanticModel':
       if (tables?.length === 0)
         throw invalid('The list is empty. Name a table, or remove the key to refresh all.', [...path, 'tables']);
@@ -165,7 +171,7 @@ function locate(
   return { workspace, item: tidyId(item) };
 }
 
-function workspaceOf(written: string, path: KeyPath): string {
+export function workspaceOf(written: string, path: KeyPath): string {
   if (!isUrl(written)) return tidyId(written);
   const link = parsePortalUrl(written);
   if (!link) throw invalid('This URL holds no workspace id (…/groups/ID). Give the name or the id.', path);

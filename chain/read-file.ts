@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
 import type { ChainSource } from './chain-text.js';
@@ -17,7 +18,7 @@ export async function readOneFile(path: string): Promise<ChainSource> {
   // A pipe or a device reports no size, so the limit is on the reading. `end` is inclusive: one byte more is too many.
   const bytes = await buffer(createReadStream(path, { end: MAX_CHAIN_BYTES })).catch(unreadable);
   if (bytes.length > MAX_CHAIN_BYTES) throw tooLarge(path);
-  return readChainText(decode(bytes, path), path);
+  return { ...readChainText(decode(bytes, path), path), folder: dirname(path) };
 }
 
 function decode(bytes: Uint8Array, path: string): string {

@@ -66,6 +66,7 @@ export type LakehouseInput = Omit<
   | 'semanticModel'
   | 'parameters'
   | 'dependsOn'
+  | 'writes'
   | 'table'
   | 'newerThan'
   | 'chain'

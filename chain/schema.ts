@@ -42,16 +42,46 @@ const policy = {
     .describe('Bounds on the time between polls. Retry-After wins over both.'),
 };
 
+const dropLimits = {
+  maxDroppedPercent: numberIn(0, 100, false).optional(),
+  maxDroppedRows: numberIn(0, Number.MAX_SAFE_INTEGER, true).optional(),
+};
+const keyColumns = texts('a column').refine((columns) => columns.length > 0, 'Name at least one column.');
+const A_GATE = 'a mapping such as { maxDroppedPercent: 0.1 }';
+
 const quality = mapping(
+  { ...dropLimits, unique: dictionary(keyColumns, 'a mapping from views to their key columns').optional() },
+  A_GATE,
+);
+
+export const folderSchema = mapping(
   {
-    maxDroppedPercent: numberIn(0, 100, false).optional(),
-    maxDroppedRows: numberIn(0, Number.MAX_SAFE_INTEGER, true).optional(),
-    unique: dictionary(
-      texts('a column').refine((columns) => columns.length > 0, 'Name at least one column.'),
-      'a mapping from views to their key columns',
-    ).optional(),
+    path: text('a folder', 1000).describe("Relative to the chain's file."),
+    workspace: itemName('workspace').optional().describe("The workspace of its items. Default: the chain's."),
+    lakehouse: text("a lakehouse's name").optional().describe('The default lakehouse of files that name none.'),
+    exclude: texts('a glob such as archive/**').optional().describe('Leave these files out.'),
   },
-  'a mapping such as { maxDroppedPercent: 0.1 }',
+  'a folder, or a mapping such as { path: fabric, workspace: Sales }',
+);
+
+// The union takes any keys, since its own error could not say which one is wrong.
+const oneFolder = z.union([z.string(), z.number(), z.looseObject({})]);
+const lineage = z
+  .union([oneFolder, z.array(oneFolder)], 'Expected a folder, or a list such as [{ path: fabric, workspace: Sales }].')
+  .transform((value): unknown[] => [value].flat().map((one) => (typeof one === 'object' ? one : { path: one })))
+  .pipe(z.array(folderSchema).min(1, 'The list is empty. Name a folder, or remove the key.').max(100));
+
+const viewEntry = mapping(
+  {
+    quality: mapping({ ...dropLimits, unique: keyColumns.optional() }, A_GATE)
+      .optional()
+      .describe('Hold back what reads the view if its refresh breaches these limits.'),
+    sources: texts('a table such as lh_raw.dbo.orders')
+      .optional()
+      .describe('What it reads, where the files cannot tell.'),
+    external: flag.optional().describe('Someone else refreshes it.'),
+  },
+  'a mapping such as { external: true }',
 );
 
 const defaultLakehouse = z.union(
@@ -75,12 +105,13 @@ export const stepSchema = mapping(
     chain: text("a chain's name", 100).optional().describe("Put this chain's steps here."),
     select: texts('a step such as gold, +gold or silver+').optional().describe('Include only these of its steps.'),
     exclude: texts('a step such as gold, +gold or silver+').optional().describe('Leave these of its steps out.'),
-    dependsOn: texts("a step's name").optional().describe('Steps that must end first.'),
+    dependsOn: texts("a step's name").optional().describe('Steps, or views of an export, that must end first.'),
     optional: flag.optional().describe('Its failure only degrades the run, and blocks nothing.'),
     freshFor: duration.optional().describe('Reuse a job that started within this time.'),
     sources: texts('a table such as lh_raw.dbo.orders')
       .optional()
       .describe('Start no job while these tables have not changed.'),
+    writes: texts('a table such as lh_raw.dbo.orders').optional().describe('What reads these tables comes after it.'),
     maxAge: duration.optional().describe('Refresh after this long even if no source has changed.'),
     definition: text("an execution definition's name or id").optional().describe('A saved execution definition.'),
     views: texts('a view such as dbo.sales').optional().describe('Refresh only these views.'),
@@ -138,13 +169,26 @@ export const chainSchema = mapping(
       'a mapping such as { cron: "0 2 * * *", timeZone: UTC }',
     ).optional(),
     defaults: mapping(policy, 'a mapping such as { timeout: 2h }').optional().describe('Any step may override these.'),
-    steps: dictionary(stepSchema, 'a mapping from step names to steps, such as bronze: { lakehouse: lh_bronze }'),
+    lineage: lineage.optional().describe("Folders of Fabric's Git export, from whose views the steps follow."),
+    views: dictionary(viewEntry, 'a mapping from views, such as lh_sales.gold.*, to their settings')
+      .optional()
+      .describe('Settings for views of the export, by lakehouse.schema.view. * matches any text.'),
+    $export: z
+      .looseObject({})
+      .optional()
+      .describe('What "mlvchain run" read from those folders. It is never written by hand.'),
+    steps: dictionary(
+      stepSchema,
+      'a mapping from step names to steps, such as bronze: { lakehouse: lh_bronze }',
+    ).optional(),
   },
   'a chain: a mapping with a name and steps',
 );
 
 /** A chain as people write it. */
 export type ChainDocument = z.input<typeof chainSchema>;
+/** With its variables filled in and its fields checked. */
+export type WrittenChain = z.output<typeof chainSchema>;
 /** A step as people write it. */
 export type StepDocument = z.input<typeof stepSchema>;
 

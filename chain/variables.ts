@@ -41,6 +41,8 @@ export interface Filled {
   target?: string;
   /** The keys that use the run's time. */
   timedKeys: KeyPath[];
+  /** The names under `views`, which are the only keys that take variables, by how they are written. */
+  viewNames: Map<string, string>;
   /** The variables that the chain declares or uses. */
   known: Set<string>;
   /** For the chains that it includes. */
@@ -52,7 +54,7 @@ export interface Filled {
 const REFERENCE = /\$\{'([^']*)'\}|\$(\$?)\{([^${}]*)(\}?)/g;
 const MAX_DEPTH = 12;
 // These say which chain a run belongs to, and what its time is.
-const TIMELESS_KEYS = ['name', 'schedule', 'dueBy'];
+const TIMELESS_KEYS = ['name', 'schedule', 'dueBy', 'lineage', 'views'];
 const withZone = z.object({ schedule: z.object({ timeZone: z.string() }) });
 const withTime = z.object({ at: timeField.optional() });
 
@@ -166,7 +168,9 @@ export function fillVariables(document: Record<string, unknown>, options: FillOp
     if (Object.hasOwn(value, '__proto__')) throw invalid('"__proto__" cannot be a name. Choose another.', path);
     // An empty step, parameter or limit is a mistake to report, where an empty `dependsOn:` just means none.
     const keepsEmpty =
-      path.length === 1 ? path[0] === 'steps' : ['parameters', 'quality', 'unique'].includes(`${path[2]}`);
+      path.length === 1
+        ? ['steps', 'views'].includes(`${path[0]}`)
+        : ['parameters', 'quality', 'unique'].includes(`${path[2]}`);
     const entries = Object.entries(value).filter(([, entry]) => entry !== undefined);
     // The key of an empty value stays, so that an unknown one is still reported.
     return Object.fromEntries(
@@ -174,8 +178,10 @@ export function fillVariables(document: Record<string, unknown>, options: FillOp
     );
   }
 
-  const body = Object.entries(document).filter(([key]) => !/^(vars$|targets$|x-)/.test(key));
+  const body = Object.entries(document).filter(([key]) => !/^(vars$|targets$|\$export$|x-)/.test(key));
   const filled = fill(Object.fromEntries(body), []);
+  const entries = typeof document.views === 'object' ? Object.keys(document.views ?? {}) : [];
+  const viewNames = new Map(entries.map((name) => [name, fillText(name, ['views', name], [])]));
 
   // A misspelt override would otherwise leave a production run pointing at the default workspace.
   function strayOverrides(): ChainProblem[] {
@@ -201,7 +207,15 @@ export function fillVariables(document: Record<string, unknown>, options: FillOp
 
   problems.push(...ambiguities(layers, expand), ...(includes ? [] : strayOverrides()));
   if (problems.length > 0) throw new InvalidChainError(problems);
-  return { filled, target, timedKeys, known, asked: includes ? toPassOn(layers, expand) : undefined, checkOverrides };
+  return {
+    filled,
+    target,
+    timedKeys,
+    viewNames,
+    known,
+    asked: includes ? toPassOn(layers, expand) : undefined,
+    checkOverrides,
+  };
 }
 
 function chooseTarget(targets: string[], options: FillOptions): string | undefined {

@@ -1,37 +1,45 @@
-import { allChains, type NamedChains } from '../chain/chain-folder.js';
+import { allChains, type NamedChains, nameOf } from '../chain/chain-folder.js';
 import { parseSource } from '../chain/chain-text.js';
 import type { Chain, LakehouseStep } from '../engine/plan/chain.js';
 import { InvalidChainError } from '../engine/plan/invalid-chain.js';
 import type { RunPlan } from '../engine/run/run-plan.js';
+import { withExports } from './with-exports.js';
 
 /** The steps with a gate that holds readers back: the run's own, and those of the worker's chains for the same target. */
 export async function gatedSteps(
-  { chain, target }: Pick<RunPlan, 'chain' | 'target'>,
+  { chain, target, gatedSteps: own }: Pick<RunPlan, 'chain' | 'target' | 'gatedSteps'>,
   worker: { chains?: NamedChains; target?: string },
 ): Promise<LakehouseStep[]> {
   const options = { defaultTarget: target ?? worker.target, at: new Date().toISOString() };
   const sources = await allChains(worker.chains ?? [], options).catch(unlessInvalid);
-  const others = (sources ?? []).flatMap((source) => {
+  const steps = [...(own ?? stepsWithGate(chain))];
+  for (const source of sources ?? []) {
     // Most chains have no gate, and need not be checked in full for every run.
-    if (!/"(quality|chain)":/.test(JSON.stringify(source.document))) return [];
+    if (!/"(quality|chain)":/.test(JSON.stringify(source.document))) continue;
+    // The run may have been sent with an edited file, whose gates then stand.
+    if (nameOf(source.document, options) === chain.name) continue;
     try {
-      const other = parseSource(source, options).chain;
-      // The run may have been sent with an edited file, whose gates then stand.
-      return other.name === chain.name ? [] : [other];
+      steps.push(...stepsWithGate(parseSource(await withExports(source, options), options).chain));
     } catch (error) {
-      return unlessInvalid(error) ?? [];
+      unlessInvalid(error);
     }
-  });
-  const steps = [chain, ...others].flatMap(stepsWithGate);
+  }
   const key = ({ workspace, lakehouse, views, definition, quality }: LakehouseStep): string =>
     JSON.stringify([workspace, lakehouse, views, definition, quality]);
   return [...new Map(steps.map((step) => [key(step), step])).values()];
 }
 
-function stepsWithGate({ steps, leftOut }: Chain): LakehouseStep[] {
-  return Object.values({ ...leftOut, ...steps }).flatMap((step) =>
-    'lakehouse' in step && step.quality && !step.optional ? [{ ...step, dependsOn: [], sources: undefined }] : [],
-  );
+/** A derived view with a gate counts as a step of its own. */
+export function stepsWithGate({ steps, leftOut }: Chain): LakehouseStep[] {
+  return Object.values({ ...leftOut, ...steps }).flatMap((step) => {
+    if (!('lakehouse' in step) || step.optional) return [];
+    const { derived = {}, needs, ...rest } = step;
+    const bare = { ...rest, dependsOn: [], sources: undefined };
+    const ofViews = Object.entries(derived).flatMap(([view, { quality }]) =>
+      quality ? [{ ...bare, views: [view], quality }] : [],
+    );
+    return step.quality ? [bare] : ofViews;
+  });
 }
 
 // A chain that is broken, or lacks this target, fails its own runs and no other's.

@@ -4,6 +4,7 @@ import type { NamedChains } from '../chain/chain-folder.js';
 import { findChain, includedFinder } from '../chain/chain-folder.js';
 import type { ChainSource } from '../chain/chain-text.js';
 import { parseSource } from '../chain/chain-text.js';
+import { selectIn } from '../chain/derived/select-views.js';
 import { includesChains } from '../chain/includes.js';
 import { NEXUS_RULE, refuseUnlessNamed, WORKER_RULE } from '../chain/named-only.js';
 import { NEXUS_OPTIONS } from '../chain/nexus-input.js';
@@ -11,13 +12,11 @@ import { asPlainNumber } from '../chain/parameters.js';
 import { isMapping } from '../chain/parse-chain.js';
 import type { ParsedRequest } from '../chain/run-input.js';
 import { chainOfOne, parseRunInput } from '../chain/run-input.js';
-import { selectSteps } from '../chain/selection.js';
 import { instantOf, isRelative } from '../chain/times.js';
 import type { VariableOptions } from '../chain/variables.js';
 import { timingFor } from '../engine/call/call-result.js';
 import type { Step } from '../engine/plan/chain.js';
 import { MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
-import { graphOf } from '../engine/plan/graph.js';
 import { InvalidChainError, invalid } from '../engine/plan/invalid-chain.js';
 import type { AlertRoutes } from '../engine/report/alert.js';
 import type { RunReport } from '../engine/report/report.js';
@@ -31,9 +30,10 @@ import type { RunSearch } from '../runs/find-runs.js';
 import { jobQueueOf, readQueue } from '../runs/queues.js';
 import { refuseIfMisleading, requestToRepeat, runToCarry } from '../runs/rerun.js';
 import { isSameName } from '../runs/which-run.js';
-import { gatedSteps } from './gated-steps.js';
+import { gatedSteps, stepsWithGate } from './gated-steps.js';
 import { dueAtOf, forBackfill, scheduledStart } from './run-time.js';
 import type { SparkLimits } from './spark-limits.js';
+import { withExports } from './with-exports.js';
 
 export interface InputOptions {
   client: Client;
@@ -47,6 +47,9 @@ export interface InputOptions {
   alertRoutes: AlertRoutes;
   sparkLimits?: SparkLimits;
 }
+
+/** `narrowed`: a selected step has only some of its views. */
+type Plan = RunPlan & { narrowed?: boolean };
 
 const ASK_TEMPORAL_MS = 5000;
 
@@ -82,8 +85,8 @@ export async function readInput(
       if (isRelative(request.at)) plan = planOf(source, { ...request, at: facts.label.at }, options);
     }
     // A watch leaves out only what is up to date.
-    const partial =
-      (trigger !== 'watch' && Object.keys(plan.selected).length < Object.keys(plan.chain.steps).length) || undefined;
+    const leavesOut = plan.narrowed || Object.keys(plan.selected).length < Object.keys(plan.chain.steps).length;
+    const partial = (trigger !== 'watch' && leavesOut) || undefined;
     Object.assign(facts.label, { chain: plan.chain.name, target: plan.target, partial, refused: undefined });
     facts.vars = request.vars && varsWithinBudget(request.vars);
     if (request.rerunFrom !== undefined) {
@@ -109,7 +112,7 @@ export async function readInput(
 async function takeOver(
   rerunFrom: string,
   request: ParsedRequest,
-  plan: RunPlan,
+  plan: Plan,
   { label }: RunFacts,
   options: InputOptions,
 ): Promise<string> {
@@ -132,9 +135,9 @@ async function takeOver(
   return `${run.workflowId}/${run.runId}`;
 }
 
-function repeatsAllOf(earlier: RunReport | undefined, { selected }: RunPlan): boolean {
+function repeatsAllOf(earlier: RunReport | undefined, { selected, narrowed }: Plan): boolean {
   const ran = Object.entries(earlier?.steps ?? {}).filter(([, { reasonCode }]) => reasonCode !== 'notSelected');
-  return ran.length > 0 && ran.every(([name]) => Object.hasOwn(selected, name));
+  return !narrowed && ran.length > 0 && ran.every(([name]) => Object.hasOwn(selected, name));
 }
 
 /** Finds runs of the asker's task queue, other than itself. */
@@ -159,9 +162,13 @@ async function repeated(
 }
 
 export async function sourceOf(request: ParsedRequest, options: InputOptions): Promise<ChainSource> {
+  return withExports(await writtenSourceOf(request, options), variablesOf(request, options));
+}
+
+async function writtenSourceOf(request: ParsedRequest, options: InputOptions): Promise<ChainSource> {
   if (includesChains(request.chain)) {
-    const places = [request.includes ?? [], options.chains ?? []];
-    return { document: request.chain, findIncluded: await includedFinder(places, variablesOf(request, options)) };
+    const findIncluded = await includedFinder([options.chains ?? []], variablesOf(request, options), request.includes);
+    return { document: request.chain, findIncluded };
   }
   if (typeof request.chain !== 'string') return { document: request.chain };
   if (!options.chains)
@@ -175,15 +182,15 @@ function variablesOf({ target, vars, at }: ParsedRequest, options: InputOptions)
   return { target, vars, at, defaultTarget: options.target };
 }
 
-export function planOf(source: ChainSource, request: ParsedRequest, options: InputOptions): RunPlan {
-  const { chain, target } = parseSource(source, variablesOf(request, options));
+export function planOf(source: ChainSource, request: ParsedRequest, options: InputOptions): Plan {
+  const { chain: whole, target } = parseSource(source, variablesOf(request, options));
   // Temporal takes no payload over 2 MiB.
-  if (Buffer.byteLength(JSON.stringify(chain)) > MAX_CHAIN_BYTES * 1.5) {
+  if (Buffer.byteLength(JSON.stringify(whole)) > MAX_CHAIN_BYTES * 1.5) {
     throw invalid('With its defaults applied to every step, the chain is over 1.5 MiB. Split it.');
   }
+  const { chain, selected: names, narrowed } = selectIn(whole, request.select, request.exclude);
   const { full = false, dryRun = false, force, queue: queued, priority = chain.priority } = request;
   if (queued) chain.overlap = 'wait';
-  const names = selectSteps(graphOf(chain.steps), request.select, request.exclude);
   const steps = Object.entries(chain.steps).filter(([name]) => names.has(name));
   const selected = Object.fromEntries(steps.map(([name, step]) => [name, fingerprint(step, full)]));
   const timing = timingFor(options.requestTimeoutMs);
@@ -191,6 +198,8 @@ export function planOf(source: ChainSource, request: ParsedRequest, options: Inp
     chain,
     target,
     selected,
+    // The gates of the views that are left out still hold their readers back.
+    ...(narrowed && { narrowed, gatedSteps: stepsWithGate(whole) }),
     full,
     dryRun,
     force,
@@ -222,7 +231,7 @@ function askedFor(input: unknown): Omit<RunFacts['label'], 'at'> {
     target: text(request.target),
     dryRun: request.dryRun === true || undefined,
     partial: Boolean(request.select ?? request.exclude) || undefined,
-    inlineChain: (isMapping(chain) && 'steps' in chain) || undefined,
+    inlineChain: (isMapping(chain) && ('steps' in chain || 'lineage' in chain)) || undefined,
     rerun: Boolean(request.rerunFrom) || undefined,
   };
 }

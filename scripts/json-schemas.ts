@@ -6,7 +6,7 @@ import { durationText } from '../chain/fields.js';
 import { nexusRequestSchema, nexusRerunSchema } from '../chain/nexus-input.js';
 import { reportSchema } from '../chain/report-schema.js';
 import { rerunShape, runOptionsShape } from '../chain/run-input.js';
-import { chainSchema } from '../chain/schema.js';
+import { chainSchema, folderSchema } from '../chain/schema.js';
 
 type Json = z.core.JSONSchema.BaseSchema;
 
@@ -16,7 +16,19 @@ const VARIABLE = '\\$\\{';
 /** By file name. */
 export function jsonSchemas(): Record<string, Json> {
   const { $schema, ...written } = asWritten(chainSchema);
-  const chain = { title: 'mlvchain chain', ...written, patternProperties: { '^x-': {} } };
+  const { $schema: _, ...folder } = asWritten(folderSchema);
+  const oneFolder: Json[] = [{ type: 'string' }, { type: 'number' }, folder];
+  const lineage = orNull({
+    description: chainSchema.shape.lineage.description,
+    anyOf: [...oneFolder, { type: 'array', items: { anyOf: oneFolder }, minItems: 1 }],
+  });
+  const chain = {
+    title: 'mlvchain chain',
+    ...written,
+    properties: { ...written.properties, lineage },
+    anyOf: ['steps', 'lineage'].map((key) => ({ properties: { [key]: {} }, required: [key] })),
+    patternProperties: { '^x-': {} },
+  };
   const name: Json[] = [{ type: 'string', description: "The name of one of the worker's chains." }, { type: 'number' }];
   const nameOrChain: Json[] = [...name, { $ref: '#/definitions/chain' }];
   const request: Json = {

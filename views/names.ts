@@ -15,6 +15,10 @@ export function withVariableNames(text: string): string {
   return text.replace(VARIABLE, '$1');
 }
 
+export function withDefaults(text: string, values: Record<string, unknown>): string {
+  return text.replace(VARIABLE, (whole, name: string) => String(values[name] ?? whole));
+}
+
 export function foldCase(name: string): string {
   return name.normalize().toLowerCase();
 }

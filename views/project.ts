@@ -15,10 +15,13 @@ import {
   type Table,
 } from './resolve-table.js';
 import { type Definition, isTemplated, type OrdinaryView, type Read, type ScopedName, type Script } from './script.js';
+import type { SourcePath } from './source/files.js';
 import { type Query, unknownQuery } from './sql/query.js';
 
 export interface ProjectOptions extends LakehouseOptions {
   exclude?: readonly string[];
+  /** More definitions than this are refused, before any query is parsed. */
+  maxViews?: number;
 }
 
 export interface Source {
@@ -63,8 +66,8 @@ export interface Project {
   fileErrors: string[];
 }
 
-export async function readProject(paths: readonly string[], options: ProjectOptions = {}): Promise<Project> {
-  const files = await readFiles(paths, options.exclude ?? []);
+export async function readProject(paths: readonly SourcePath[], options: ProjectOptions = {}): Promise<Project> {
+  const files = await readFiles(paths, options.exclude ?? [], options.maxViews);
   const { scripts, queries, fileErrors } = files;
   const lakehouses = collectLakehouses(files, options);
   const { defaultsByScript, unknowns } = findDefaults(scripts, lakehouses, options);

@@ -1,7 +1,7 @@
 import { InputError, type Unknown } from './diagnostics.js';
 import { readScript } from './read-script.js';
 import type { Definition, OrdinaryView, Script } from './script.js';
-import { findFiles, readText } from './source/files.js';
+import { findFiles, readText, type SourcePath } from './source/files.js';
 import { type LakehouseItem, readLakehouseItem } from './source/lakehouse-item.js';
 import { SqlParser } from './sql/parser.js';
 import { analyzeQuery, type Query, unknownQuery } from './sql/query.js';
@@ -15,7 +15,11 @@ export interface ReadFiles {
 }
 
 /** Reads and parses every file. One that cannot be read does not stop the others. */
-export async function readFiles(paths: readonly string[], exclude: readonly string[]): Promise<ReadFiles> {
+export async function readFiles(
+  paths: readonly SourcePath[],
+  exclude: readonly string[],
+  maxViews = Number.POSITIVE_INFINITY,
+): Promise<ReadFiles> {
   const { sources, lakehouseFolders } = await findFiles(paths, exclude);
   const files: ReadFiles = { scripts: [], items: [], queries: new Map(), fileErrors: [] };
   const recordingErrors = (work: Promise<unknown>): Promise<unknown> =>
@@ -26,17 +30,31 @@ export async function readFiles(paths: readonly string[], exclude: readonly stri
   for (const folder of lakehouseFolders) {
     await recordingErrors(readLakehouseItem(folder).then((item) => files.items.push({ ...item, folder })));
   }
+  const scripts: Script[] = [];
+  let count = 0;
+  for (const file of sources) {
+    await recordingErrors(
+      readText(file).then((text) => {
+        const script = scriptOf(file, text);
+        scripts.push(script);
+        count += script.definitions.length;
+      }),
+    );
+    if (count > maxViews)
+      throw new InputError(
+        `The folders define more than ${maxViews} views, which is the limit. Share them between chains.`,
+      );
+  }
   const parser = new SqlParser();
   try {
-    for (const file of sources) await recordingErrors(addScript(file, files, parser));
+    for (const script of scripts) await recordingErrors(addScript(script, files, parser));
   } finally {
     await parser.close();
   }
   return files;
 }
 
-async function addScript(file: string, { scripts, queries }: ReadFiles, parser: SqlParser): Promise<void> {
-  const script = scriptOf(file, await readText(file));
+async function addScript(script: Script, { scripts, queries }: ReadFiles, parser: SqlParser): Promise<void> {
   for (const definition of script.definitions) queries.set(definition, await queryOf(definition, parser));
   for (const view of script.ordinaryViews) {
     const { at, parts } = view.name;

@@ -28,7 +28,7 @@ export function applyCommand(): Command {
 async function apply(given: string | undefined, flags: ApplyFlags): Promise<void> {
   const path = given ?? process.env.MLVCHAIN_CHAINS;
   if (!path) throw new CliError('Name a chain file or a folder of them, or set MLVCHAIN_CHAINS.');
-  const { loadChainFile } = await import('../../chain/chain-file.js');
+  const { loadChainFile } = await import('../../planning/chain-file.js');
   const { chainFilesIn } = await import('../../chain/chain-folder.js');
   const { withTemporal } = await import('../temporal/with-temporal.js');
   const isFolder = existsSync(path) && statSync(path).isDirectory();

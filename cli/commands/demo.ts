@@ -22,7 +22,7 @@ export function demoCommand(): Command {
 async function demo(flags: { keep?: boolean; json?: boolean }): Promise<void> {
   printStderr('Fabric is emulated here: no tenant is called. Temporal is real, and embedded.');
   const { itemOf } = await import('../../engine/plan/chain.js');
-  const { loadChainFile } = await import('../../chain/chain-file.js');
+  const { loadChainFile } = await import('../../planning/chain-file.js');
   const { startEmulator } = await import('../../emulator/index.js');
   const { readSettings } = await import('../../worker/settings.js');
   const { explainFileError } = await import('../../worker/embedded/disk.js');

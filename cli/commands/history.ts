@@ -15,7 +15,7 @@ export function historyCommand(): Command {
     .action(async (given: string, flags: ChainFlags & { local?: boolean; since: string; json?: boolean }) => {
       const sinceIn = await readSince(flags.since);
       const options = variableOptions(flags);
-      const { loadChainFile } = await import('../../chain/chain-file.js');
+      const { loadChainFile } = await import('../../planning/chain-file.js');
       const { withTemporal } = await import('../temporal/with-temporal.js');
       const { historyLines } = await import('../render/history-text.js');
       const chain = isFileName(given) ? (await loadChainFile(given, options)).chain : undefined;

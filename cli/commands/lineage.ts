@@ -106,7 +106,7 @@ async function printChain(project: Project, paths: string[], flags: LineageFlags
 }
 
 async function check(project: Project, file: string, unknowns: string[], flags: LineageFlags): Promise<boolean> {
-  const { chainToSend } = await import('../../chain/chain-file.js');
+  const { chainToSend } = await import('../../planning/chain-file.js');
   const { checkChain } = await import('../../views/lineage/check-chain.js');
   const { fillWorkspaceNames, workspacesIn } = await import('../../views/lineage/fill-workspaces.js');
   const options = variableOptions(flags);

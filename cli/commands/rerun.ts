@@ -45,7 +45,7 @@ async function withEditedFile(
   flags: RerunFlags,
   search: RunSearch,
 ): Promise<RunInput> {
-  const { readChainFile, loadChainFile, chainToSend } = await import('../../chain/chain-file.js');
+  const { readChainFile, loadChainFile, chainToSend } = await import('../../planning/chain-file.js');
   const { nameOf } = await import('../../chain/chain-folder.js');
   const { requestToRepeat } = await import('../../runs/rerun.js');
   const { SEARCH_MS } = await import('../temporal/find-run.js');

@@ -11,7 +11,7 @@ export function workerCommand(): Command {
 async function work(flags: { local?: boolean }): Promise<void> {
   // First, since the first process of a container ignores a signal that it has no handler for.
   const interrupted = untilInterrupted();
-  const { runnableChains } = await import('../../chain/runnable-chains.js');
+  const { runnableChains } = await import('../../planning/runnable-chains.js');
   const { startLinks } = await import('../render/start-links.js');
   const { chainFilesIn } = await import('../../chain/chain-folder.js');
   const { createLogger, installRuntime } = await import('../../worker/logging.js');

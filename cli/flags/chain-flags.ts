@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { FileOptions } from '../../chain/chain-file.js';
+import type { FileOptions } from '../../planning/chain-file.js';
 import { CliError } from '../exit.js';
 
 export interface ChainFlags {

@@ -1,11 +1,11 @@
 // Arguments that are chain files, or folders of them.
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { FileOptions } from '../../chain/chain-file.js';
 import { chainFilesIn } from '../../chain/chain-folder.js';
 import { isMapping } from '../../chain/parse-chain.js';
 import { readOneFile } from '../../chain/read-file.js';
 import { InvalidChainError } from '../../engine/plan/invalid-chain.js';
+import type { FileOptions } from '../../planning/chain-file.js';
 import { CliError } from '../exit.js';
 import { type ChainFlags, variableOptions } from './chain-flags.js';
 

@@ -20,10 +20,9 @@ export async function requestFor(given: string, flags: RequestFlags): Promise<Ru
   const { select, exclude, full, force, priority, dryRun } = flags;
   const options = { vars: flags.var, select, exclude, full, force, priority, dryRun };
   if (!isFileName(given)) return { chain: given, target: flags.target, ...options };
-  const { chainToSend } = await import('../../chain/chain-file.js');
-  const { selectSteps } = await import('../../chain/selection.js');
-  const { graphOf } = await import('../../engine/plan/graph.js');
+  const { chainToSend } = await import('../../planning/chain-file.js');
+  const { selectIn } = await import('../../chain/derived/select-views.js');
   const { chain, target, document, includes } = await chainToSend(given, variableOptions(flags));
-  selectSteps(graphOf(chain.steps), select, exclude);
+  selectIn(chain, select, exclude);
   return { chain: document, includes, target, ...options };
 }

@@ -1,6 +1,6 @@
-import type { RunnableChain } from '../../chain/runnable-chains.js';
 import { counted, plain } from '../../engine/text/text.js';
 import { manualWorkflowId, WorkflowType } from '../../engine/wire-names.js';
+import type { RunnableChain } from '../../planning/runnable-chains.js';
 
 export interface LogLine {
   level: 'info' | 'debug';

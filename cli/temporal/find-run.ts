@@ -1,8 +1,8 @@
-import { loadChainFile } from '../../chain/chain-file.js';
 import type { RunHandle } from '../../client/run-handle.js';
 import { reportOf } from '../../engine/report/report.js';
 import { runReference } from '../../engine/report/run-label.js';
 import { someOf } from '../../engine/text/text.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import type { FoundRuns } from '../../runs/find-runs.js';
 import { findRuns, meantRun, runsOfChain } from '../../runs/find-runs.js';
 import type { ListedRun } from '../../runs/listed-run.js';

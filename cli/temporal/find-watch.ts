@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { loadChainFile } from '../../chain/chain-file.js';
 import { openWatches, watchStatus } from '../../client/watches.js';
 import type { WatchReport } from '../../engine/watch/watch-report.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import { isSameName } from '../../runs/which-run.js';
 import type { ChainFlags } from '../flags/chain-flags.js';
 import { isFileName, variableOptions } from '../flags/chain-flags.js';

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { describe, expect, test } from 'vitest';
-import { loadChainFile } from '../../chain/chain-file.js';
 import { chainFilesIn } from '../../chain/chain-folder.js';
 import { chainOfOne, parseRunInput } from '../../chain/run-input.js';
 import { parseChain } from '../../index.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import { scratch } from '../support/scratch.js';
 
 const chain = (rest = {}) => ({ name: 'c', workspace: 'W', steps: { a: { lakehouse: 'lh' } }, ...rest });

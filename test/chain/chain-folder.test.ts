@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadChainFile } from '../../chain/chain-file.js';
 import { findChain } from '../../chain/chain-folder.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import { scratch, write } from '../support/scratch.js';
 
 const chain = (name, rest = {}) => ({ name, workspace: 'W', steps: { a: { lakehouse: 'x' } }, ...rest });

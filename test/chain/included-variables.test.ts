@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadChainFile } from '../../chain/chain-file.js';
 import { parseSource } from '../../chain/chain-text.js';
 import { identify } from '../../chain/parse-chain.js';
 import { chainFilesAt } from '../../cli/flags/chain-paths.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import { scratch } from '../support/scratch.js';
 
 const PROD = { targets: { prod: { env: 'prod' } } };

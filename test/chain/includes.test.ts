@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { chainToSend, loadChainFile } from '../../chain/chain-file.js';
 import { selectSteps } from '../../chain/selection.js';
 import { graphOf } from '../../engine/plan/graph.js';
 import { resolveSteps } from '../../engine/prepare/resolve.js';
 import { addItems, addReuseRules } from '../../engine/prepare/reuse-rules.js';
 import { rulesAtStart } from '../../engine/run/reuse-rules.js';
 import { addSteps, newRun } from '../../engine/run/run-state.js';
+import { chainToSend, loadChainFile } from '../../planning/chain-file.js';
 import { scratch } from '../support/scratch.js';
 
 const SALES = `name: hourly-sales

@@ -1,7 +1,7 @@
 import { describe } from 'vitest';
-import { loadChainFile } from '../../chain/chain-file.js';
 import { tenantFor } from '../../cli/fabric/emulated-tenant.js';
 import { FabricClient } from '../../fabric/index.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import { callsTo, chainOf, FOREVER, ourJobs, QUICK, test } from '../support/world.js';
 
 const Sales = {

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe } from 'vitest';
-import { loadChainFile } from '../../chain/chain-file.js';
 import { tenantFor } from '../../cli/fabric/emulated-tenant.js';
 import { connectWithTedious } from '../../fabric/sql/tedious.js';
+import { loadChainFile } from '../../planning/chain-file.js';
 import { sqlLakehouse } from '../support/sql-lakehouse.js';
 import { callsTo, QUICK, test } from '../support/world.js';
 

@@ -1,4 +1,5 @@
-import { ancestors, type Graph, inOrder } from '../../engine/plan/graph.js';
+import { groupGraph, splitGroups } from '../../chain/derived/split-groups.js';
+import { ancestors, inOrder } from '../../engine/plan/graph.js';
 import { InputError } from '../diagnostics.js';
 import type { Lakehouse } from '../lakehouses.js';
 import { locationText } from '../location.js';
@@ -16,43 +17,21 @@ export interface PlannedStep {
   dependsOn: string[];
 }
 
-/**
- * Groups the views into steps, upstream first. A lakehouse is one step unless it and another read each other's
- * views. Such lakehouses are refreshed in rounds: a view's round is the largest number of times that any path to it
- * crosses from one of them to another.
- */
+/** Groups the views into steps, upstream first. A lakehouse is one step unless it and another read each other's views. */
 export function planSteps(project: Project): PlannedStep[] {
   const dependencies = dependenciesOf(project);
   const graph = viewGraph(dependencies);
   const cycle = viewCycle(project, graph);
   if (cycle?.[0]) throw new InputError(`${locationText(cycle[0].at)}: ${cycleText(cycle)} ${CYCLE_FIX}`);
   const labelOf = (key: string): string | undefined => project.viewsByKey.get(key)?.[0]?.lakehouse?.label;
-  const between = groupGraph(graph, labelOf);
-  const upstreamOf = new Map([...between.keys()].map((label) => [label, ancestors(between, label)]));
-
-  const rounds = new Map<string, number>();
-  const roundsOfLakehouse = new Map<string, Set<number>>();
-  for (const key of inOrder(graph)) {
-    const label = labelOf(key);
-    if (label === undefined) continue;
-    let round = 0;
-    for (const upstream of graph.get(key) ?? []) {
-      const other = labelOf(upstream) ?? '';
-      if (upstreamOf.get(other)?.has(label))
-        round = Math.max(round, (rounds.get(upstream) ?? 0) + Number(other !== label));
-    }
-    rounds.set(key, round);
-    roundsOfLakehouse.set(label, (roundsOfLakehouse.get(label) ?? new Set<number>()).add(round));
-  }
-
   const steps = new Map<string, PlannedStep>();
   const stepNames = new Map<string, string>();
+  const parts = splitGroups(graph, labelOf);
+  const partOf = new Map(parts.flatMap((part) => part.nodes.map((key) => [key, part])));
   for (const view of project.views) {
-    if (!view.lakehouse) continue;
-    const all = [...(roundsOfLakehouse.get(view.lakehouse.label) ?? [])].sort((a, b) => a - b);
-    const wholeLakehouse = all.length === 1;
-    // A lakehouse's name cannot hold a hyphen, so these names clash with none.
-    const name = `${withVariableNames(view.lakehouse.label)}${wholeLakehouse ? '' : `-${all.indexOf(rounds.get(view.key) ?? 0) + 1}`}`;
+    const part = partOf.get(view.key);
+    if (!view.lakehouse || !part) continue;
+    const [name, wholeLakehouse] = [withVariableNames(part.name), part.name === part.group];
     if (!steps.has(name))
       steps.set(name, { name, lakehouse: view.lakehouse, views: [], wholeLakehouse, dependsOn: [] });
     steps.get(name)?.views.push(view);
@@ -71,17 +50,4 @@ export function planSteps(project: Project): PlannedStep[] {
     const step = steps.get(name);
     return step ? [{ ...step, dependsOn: (order.get(name) ?? []).sort() }] : [];
   });
-}
-
-/** The graph between groups of nodes. A node without a group is left out. */
-function groupGraph(graph: Graph, groupOf: (node: string) => string | undefined): Map<string, string[]> {
-  const groups = new Map<string, Set<string>>();
-  for (const [node, upstream] of graph) {
-    const group = groupOf(node);
-    if (group === undefined) continue;
-    const edges = groups.get(group) ?? new Set();
-    for (const other of upstream.map(groupOf)) if (other !== undefined && other !== group) edges.add(other);
-    groups.set(group, edges);
-  }
-  return new Map([...groups].map(([group, edges]) => [group, [...edges]]));
 }

@@ -1,6 +1,6 @@
 // The tables that a step's views read. A list that lacked one would let the step skip a refresh that is needed.
 import type { Lakehouse } from '../lakehouses.js';
-import { locationText } from '../location.js';
+import { type Location, locationText } from '../location.js';
 import type { Project, Source, View } from '../project.js';
 import { isTable, type Table } from '../resolve-table.js';
 import { clockIn } from '../sql/clock.js';
@@ -38,26 +38,35 @@ export function stepSources(views: readonly View[], wholeLakehouse: boolean, pro
 }
 
 // OneLake reads a shortcut like any folder, wherever it leads.
-function nameable(table: Table): Table {
+export function nameable(table: Table): Table {
   return table.shortcut && (table.whyUnknown !== undefined || !hasName(table)) ? table.shortcut : table;
 }
 
-function hasName(table: Table): table is StepSource['table'] {
+export function hasName(table: Table): table is StepSource['table'] {
   return table.lakehouse !== undefined && isTable(table.path) && table.path.length === 3;
 }
 
 function doubtAbout(view: View, project: Project): string | undefined {
-  const { displayName, definition, ordinaryViews, at } = view;
-  const about = (text: string, where = at): string => `${displayName} ${text} (${locationText(where)})`;
-  const sources = view.sources.map((source) => ({ ...source, table: nameable(source.table) }));
-  const [unknown] = unknownsOfView({ ...view, sources }, project);
-  if (unknown) return about('has a name or a source that is unknown', unknown.at);
-  const files = sources.find(({ table }) => !hasName(table));
-  if (files || definition.kind === 'files') return about('reads files', files?.read.at);
-  if (definition.kind === 'pyspark') return about('is PySpark, which can read the clock or anything else');
+  const named = { ...view, sources: view.sources.map((source) => ({ ...source, table: nameable(source.table) })) };
+  const [unknown] = unknownsOfView(named, project);
+  const cause = unknown ? { text: 'has a name or a source that is unknown', at: unknown.at } : changesByItself(named);
+  return cause && `${view.displayName} ${cause.text} (${locationText(cause.at)})`;
+}
+
+/** Why a view may change although none of its tables does. */
+export function changesByItself({
+  definition,
+  ordinaryViews,
+  sources,
+  at,
+}: View): { text: string; at: Location } | undefined {
+  // A table in an unknown lakehouse is an unknown source, which a chain can make up for.
+  const files = sources.find(({ table }) => !hasName(table) && !(table.whyUnknown && isTable(table.path)));
+  if (files || definition.kind === 'files') return { text: 'reads files', at: files?.read.at ?? at };
+  if (definition.kind === 'pyspark') return { text: 'is PySpark, which can read the clock or anything else', at };
   const sql = [definition, ...ordinaryViews].map(({ query }) => query);
   const clock = clockIn([...sql, ...definition.constraints.map(({ condition }) => condition)].flat());
-  return clock && about('reads the clock', clock.at);
+  return clock && { text: 'reads the clock', at: clock.at };
 }
 
 /** A step of a whole lakehouse also refreshes the views that could not be read, or placed. */

@@ -9,22 +9,26 @@ import { InputError } from '../diagnostics.js';
 const MIB = 1024 * 1024;
 export const MAX_FILE_BYTES = 4 * MIB;
 // An .ipynb also holds its cells' output.
-const MAX_IPYNB_BYTES = 32 * MIB;
+export const MAX_IPYNB_BYTES = 32 * MIB;
 
 const SOURCES = ['**/*.{sql,py,ipynb}', '**/notebook-content.{scala,r}'];
 const LAKEHOUSE_FILES = '**/*.Lakehouse/{.platform,lakehouse.metadata.json,shortcuts.metadata.json}';
-const ALWAYS_EXCLUDED = ['**/{node_modules,site-packages,.git,.venv,.ipynb_checkpoints}/**', '**/._*'];
+export const ALWAYS_EXCLUDED = ['**/{node_modules,site-packages,.git,.venv,.ipynb_checkpoints}/**', '**/._*'];
 
 export interface FoundFiles {
   sources: string[];
   lakehouseFolders: string[];
 }
 
+/** A file or a folder. A folder may bring globs of its own. */
+export type SourcePath = string | { path: string; exclude: readonly string[] };
+
 /** A file that is named is always read. `exclude` holds globs, relative to each folder that is named. */
-export async function findFiles(paths: readonly string[], exclude: readonly string[]): Promise<FoundFiles> {
+export async function findFiles(paths: readonly SourcePath[], exclude: readonly string[]): Promise<FoundFiles> {
   const sources: string[] = [];
   const lakehouseFolders: string[] = [];
-  for (const path of paths) {
+  for (const given of paths) {
+    const { path, exclude: own } = typeof given === 'string' ? { path: given, exclude: [] } : given;
     const info = await stat(path).catch(() => {
       throw new InputError(`${path}: There is no such file or folder. Check the path.`);
     });
@@ -37,7 +41,12 @@ export async function findFiles(paths: readonly string[], exclude: readonly stri
       sources.push(path);
       continue;
     }
-    const options = { cwd: path, dot: true, caseSensitiveMatch: false, ignore: [...ALWAYS_EXCLUDED, ...exclude] };
+    const options = {
+      cwd: path,
+      dot: true,
+      caseSensitiveMatch: false,
+      ignore: [...ALWAYS_EXCLUDED, ...exclude, ...own],
+    };
     for (const file of (await glob(SOURCES, options)).sort()) sources.push(join(path, file));
     for (const file of (await glob(LAKEHOUSE_FILES, options)).sort()) lakehouseFolders.push(dirname(join(path, file)));
     if (/\.lakehouse$/i.test(basename(resolve(path)))) lakehouseFolders.push(path);

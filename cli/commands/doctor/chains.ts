@@ -1,5 +1,5 @@
-import { loadChainFile } from '../../../chain/chain-file.js';
 import type { Chain } from '../../../engine/plan/chain.js';
+import { loadChainFile } from '../../../planning/chain-file.js';
 import { type ChainFlags, variableOptions } from '../../flags/chain-flags.js';
 import { chainFilesAt, isOneFile } from '../../flags/chain-paths.js';
 import { type Check, checking } from './check.js';

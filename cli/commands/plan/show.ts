@@ -1,5 +1,4 @@
-import { loadChainFile } from '../../../chain/chain-file.js';
-import { selectSteps } from '../../../chain/selection.js';
+import { selectIn } from '../../../chain/derived/select-views.js';
 import { formatTableName } from '../../../chain/table-name.js';
 import { median } from '../../../engine/call/pacing.js';
 import { pastDurationsMs } from '../../../engine/job/job.js';
@@ -10,6 +9,7 @@ import { runName } from '../../../engine/report/report.js';
 import { estimates, forecast } from '../../../engine/run/forecast.js';
 import { formatDuration, formatTime, isoTime } from '../../../engine/text/duration.js';
 import { counted, someOf } from '../../../engine/text/text.js';
+import { loadChainFile } from '../../../planning/chain-file.js';
 import { CliError } from '../../exit.js';
 import type { ChainFlags, SelectionFlags } from '../../flags/chain-flags.js';
 import { variableOptions } from '../../flags/chain-flags.js';
@@ -26,9 +26,9 @@ export interface PlanFlags extends ChainFlags, SelectionFlags {
 }
 
 export async function showPlan(file: string, flags: PlanFlags): Promise<void> {
-  const { chain, target } = await loadChainFile(file, variableOptions(flags));
+  const { chain: whole, target } = await loadChainFile(file, variableOptions(flags));
+  const { chain, selected } = selectIn(whole, flags.select, flags.exclude);
   const graph = graphOf(chain.steps);
-  const selected = selectSteps(graph, flags.select, flags.exclude);
   if (flags.mermaid) {
     const node = (name: string): string => (selected.has(name) ? name : `${name} (left out)`);
     return print(
@@ -54,6 +54,7 @@ export async function showPlan(file: string, flags: PlanFlags): Promise<void> {
           {
             name,
             ...itemOf(step),
+            views: 'derived' in step ? step.views : undefined,
             dependsOn: step.dependsOn,
             selected: selected.has(name),
             usualMs: usualMs.get(name),

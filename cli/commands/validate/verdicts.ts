@@ -1,7 +1,7 @@
-import { type FileOptions, loadChainFile } from '../../../chain/chain-file.js';
 import { nextStarts } from '../../../chain/schedule-times.js';
 import type { Chain } from '../../../engine/plan/chain.js';
 import { InvalidChainError } from '../../../engine/plan/invalid-chain.js';
+import { type FileOptions, loadChainFile } from '../../../planning/chain-file.js';
 import type { ChainFile } from '../../flags/chain-paths.js';
 import { chainProblems, type FileProblem } from '../../render/problems.js';
 

@@ -1,7 +1,8 @@
+import { parseSource } from '../chain/chain-text.js';
+import { isMapping } from '../chain/parse-chain.js';
 import { InvalidChainError } from '../engine/plan/invalid-chain.js';
 import { readChainFile } from './chain-file.js';
-import { parseSource } from './chain-text.js';
-import { isMapping } from './parse-chain.js';
+import { withExports } from './with-exports.js';
 
 export interface RunnableChain {
   chain: string;
@@ -18,7 +19,7 @@ export async function runnableChains(files: readonly string[], defaultTarget?: s
     // With a default target, a chain that has targets never runs without one.
     const choices = defaultTarget !== undefined && targets.length > 0 ? targets : [undefined, ...targets];
     for (const target of choices) {
-      const parsed = await unlessInvalid(() => parseSource(source, { target }));
+      const parsed = await unlessInvalid(async () => parseSource(await withExports(source, { target }), { target }));
       if (parsed) found.push({ chain: parsed.chain.name, target: parsed.target });
     }
   }

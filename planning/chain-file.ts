@@ -1,20 +1,23 @@
 import { dirname } from 'node:path';
-import { includedFinder } from './chain-folder.js';
-import { type ChainSource, parseSource } from './chain-text.js';
-import { includesChains } from './includes.js';
-import type { ParsedChain } from './parse-chain.js';
-import { readOneFile } from './read-file.js';
-import type { ChainDocument } from './schema.js';
-import type { VariableOptions } from './variables.js';
+import { includedFinder } from '../chain/chain-folder.js';
+import { type ChainSource, parseSource } from '../chain/chain-text.js';
+import { includesChains } from '../chain/includes.js';
+import type { ParsedChain } from '../chain/parse-chain.js';
+import { readOneFile } from '../chain/read-file.js';
+import type { ChainDocument } from '../chain/schema.js';
+import type { VariableOptions } from '../chain/variables.js';
+import { MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
+import { invalid } from '../engine/plan/invalid-chain.js';
+import { withExports } from './with-exports.js';
 
 export interface FileOptions extends VariableOptions {
   /** The worker's folder, for an included chain that is not beside the file. */
   workerChains?: string;
 }
 
-/** Reads and checks a chain file. Throws `InvalidChainError`, with the file and line in each problem. */
+/** Reads and checks a chain file, with its export. Throws `InvalidChainError`, with the file and line in each problem. */
 export async function loadChainFile(path: string, options: FileOptions = {}): Promise<ParsedChain & ChainSource> {
-  const source = await readChainFile(path, options);
+  const source = await withExports(await readChainFile(path, options), options);
   return { ...source, ...parseSource(source, options) };
 }
 
@@ -26,12 +29,12 @@ export async function readChainFile(path: string, options: FileOptions = {}): Pr
   return { ...source, findIncluded: await includedFinder(folders, options) };
 }
 
-/** A file as a worker needs it: as written, variables and all, with the chains that it includes. */
+/** A file as a worker needs it: as written, variables and all, with the chains that it includes and what their exports say. */
 export async function chainToSend(
   path: string,
   options: FileOptions,
 ): Promise<ParsedChain & { document: ChainDocument; includes?: ChainDocument[] }> {
-  const source = await readChainFile(path, options);
+  const source = await withExports(await readChainFile(path, options), options);
   const used = new Set<unknown>();
   const findIncluded = (name: string): ChainSource => {
     const found = source.findIncluded?.(name) ?? source;
@@ -40,7 +43,13 @@ export async function chainToSend(
   };
   const parsed = parseSource({ ...source, findIncluded }, options);
   const includes = used.size > 0 ? [...used].map(withoutAnchors) : undefined;
-  return { ...parsed, document: withoutAnchors(source.document), includes };
+  const document = withoutAnchors(source.document);
+  // Temporal takes no payload over 2 MiB.
+  if (Buffer.byteLength(JSON.stringify([document, includes])) > MAX_CHAIN_BYTES * 1.5)
+    throw invalid(
+      'With all that it includes, the chain is too large to send. Add it to the worker, and run it by name.',
+    );
+  return { ...parsed, document, includes };
 }
 
 /** Keys that only hold anchors have done their work, and could be far larger than the file when written out. */

@@ -1,0 +1,69 @@
+import type { LakehouseStep, TableAddress } from '../../engine/plan/chain.js';
+
+const fold = (text: string): string => text.normalize().toLowerCase();
+
+export function lakehouseKey({ workspace, lakehouse }: Pick<TableAddress, 'workspace' | 'lakehouse'>): string {
+  return fold(`${workspace}\n${lakehouse}`);
+}
+
+/** Equal for two spellings of one table. */
+export function tableKey(address: TableAddress): string {
+  return `${lakehouseKey(address)}\n${viewKey(address)}`;
+}
+
+/** As a step's `derived` names it. */
+export function viewKey({ schema, table }: TableAddress): string {
+  return fold(`${schema}.${table}`);
+}
+
+export function addressOfView({ workspace, lakehouse }: LakehouseStep, view: string): TableAddress {
+  const dot = view.indexOf('.');
+  return { workspace, lakehouse, schema: view.slice(0, dot), table: view.slice(dot + 1) };
+}
+
+export function shortName({ lakehouse, schema, table }: TableAddress): string {
+  return `${lakehouse}.${schema}.${table}`;
+}
+
+export function distinctTables(tables: readonly TableAddress[]): TableAddress[] {
+  const byKey = new Map<string, TableAddress>();
+  for (const table of tables) if (!byKey.has(tableKey(table))) byKey.set(tableKey(table), table);
+  return [...byKey.values()];
+}
+
+/** Finds things by `lakehouse.schema.table`, or else with the workspace in front. `*` matches any text. */
+export function tableFinder<Thing extends { address: TableAddress }>(
+  things: readonly Thing[],
+): (pattern: string) => Thing[] {
+  const forms = [new Map<string, Thing[]>(), new Map<string, Thing[]>()];
+  for (const thing of things) {
+    const short = shortName(thing.address);
+    for (const [index, name] of [short, `${thing.address.workspace}.${short}`].map(fold).entries())
+      forms[index]?.set(name, [...(forms[index].get(name) ?? []), thing]);
+  }
+  return (pattern) => {
+    const wanted = fold(pattern.replaceAll('`', '').trim());
+    const pieces = wanted.split('*');
+    for (const form of forms) {
+      const found =
+        pieces.length === 1
+          ? (form.get(wanted) ?? [])
+          : [...form].flatMap(([name, some]) => (fits(pieces, name) ? some : []));
+      if (found.length > 0) return found;
+    }
+    return [];
+  };
+}
+
+// A regular expression with many stars could take minutes to fail.
+function fits(pieces: readonly string[], name: string): boolean {
+  const [first = '', last = ''] = [pieces[0], pieces.at(-1)];
+  if (!name.startsWith(first)) return false;
+  let from = first.length;
+  for (const piece of pieces.slice(1, -1)) {
+    const at = name.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
+  return name.slice(from).endsWith(last);
+}
