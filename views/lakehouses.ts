@@ -71,6 +71,10 @@ export class Lakehouses {
       .sort((a, b) => fit(b) - fit(a))[0];
   }
 
+  all(): Lakehouse[] {
+    return [...this.#byName.values()].flat();
+  }
+
   allNamed(name: string): readonly Lakehouse[] {
     return this.#byName.get(foldCase(name)) ?? [];
   }

@@ -4,6 +4,7 @@ import { findDefaults } from './file-defaults.js';
 import { inferWorkspaces } from './infer-workspaces.js';
 import type { Lakehouse, Lakehouses } from './lakehouses.js';
 import type { Location } from './location.js';
+import { type Model, resolveModels } from './models/models.js';
 import { foldCase } from './names.js';
 import { readFiles } from './read-files.js';
 import {
@@ -55,6 +56,7 @@ export interface View {
 export interface Project {
   views: View[];
   viewsByKey: Map<string, View[]>;
+  models: Model[];
   scripts: Script[];
   lakehouses: Lakehouses;
   tableOf(name: ScopedName, script: Script): Table;
@@ -147,5 +149,6 @@ export async function readProject(paths: readonly string[], options: ProjectOpti
     viewsByKey.set(view.key, [...(viewsByKey.get(view.key) ?? []), view]);
   }
   unknowns.push(...scripts.flatMap((script) => script.unknowns));
-  return { views, viewsByKey, scripts, lakehouses, tableOf, unknowns, fileErrors };
+  const models = resolveModels(files.models, views, lakehouses, options);
+  return { views, viewsByKey, models, scripts, lakehouses, tableOf, unknowns, fileErrors };
 }

@@ -1,4 +1,5 @@
 import { InputError, type Unknown } from './diagnostics.js';
+import type { ModelItem } from './models/model-item.js';
 import { readScript } from './read-script.js';
 import type { Definition, OrdinaryView, Script } from './script.js';
 import { findFiles, readText } from './source/files.js';
@@ -9,6 +10,7 @@ import { analyzeQuery, type Query, unknownQuery } from './sql/query.js';
 export interface ReadFiles {
   scripts: Script[];
   items: (LakehouseItem & { folder: string })[];
+  models: ModelItem[];
   queries: Map<Definition | OrdinaryView, Query>;
   /** One line for each file that was not read. */
   fileErrors: string[];
@@ -16,8 +18,8 @@ export interface ReadFiles {
 
 /** Reads and parses every file. One that cannot be read does not stop the others. */
 export async function readFiles(paths: readonly string[], exclude: readonly string[]): Promise<ReadFiles> {
-  const { sources, lakehouseFolders } = await findFiles(paths, exclude);
-  const files: ReadFiles = { scripts: [], items: [], queries: new Map(), fileErrors: [] };
+  const { sources, lakehouseFolders, modelFiles } = await findFiles(paths, exclude);
+  const files: ReadFiles = { scripts: [], items: [], models: [], queries: new Map(), fileErrors: [] };
   const recordingErrors = (work: Promise<unknown>): Promise<unknown> =>
     work.catch((error: unknown) => {
       if (!(error instanceof InputError)) throw error;
@@ -25,6 +27,11 @@ export async function readFiles(paths: readonly string[], exclude: readonly stri
     });
   for (const folder of lakehouseFolders) {
     await recordingErrors(readLakehouseItem(folder).then((item) => files.items.push({ ...item, folder })));
+  }
+  if (modelFiles.length > 0) {
+    // Only an export with a model pays to load the parser of Power Query.
+    const { readModelItems } = await import('./models/model-item.js');
+    files.models = await readModelItems(modelFiles);
   }
   const parser = new SqlParser();
   try {

@@ -67,7 +67,9 @@ export function lineageCommand(): Command {
 }
 
 async function lineage(project: Project, paths: string[], flags: LineageFlags): Promise<boolean> {
-  const unknowns = unknownsOf(project).map(({ at, message }) => `${locationText(at)}: ${message}`);
+  // A typed chain has no steps for models, so what is unknown about them bears only on the graph.
+  const ofModels = flags.chain || flags.check !== undefined ? [] : project.models.flatMap(({ unknowns }) => unknowns);
+  const unknowns = [...unknownsOf(project), ...ofModels].map(({ at, message }) => `${locationText(at)}: ${message}`);
   warn(unknowns, flags);
   if (project.views.length === 0) {
     const message = noViewsMessage(project, paths);

@@ -3,14 +3,17 @@ import { isId } from '../../engine/plan/names.js';
 import { counted } from '../../engine/text/text.js';
 import type { Lakehouse } from '../lakehouses.js';
 import { locationText } from '../location.js';
+import type { Model } from '../models/models.js';
 import { foldCase } from '../names.js';
 import type { Project, Source, View } from '../project.js';
 import { localName } from '../resolve-table.js';
+import { nameable } from './step-sources.js';
 
 /** What `lineage --json` prints. Null stands for unknown. */
 export interface Lineage {
   views: { name: string | null; lakehouse: string | null; file: string; line: number; reads: string[] | null }[];
   lakehouses: Record<string, string[]>;
+  models: { name: string; reads: string[] | null }[];
 }
 
 export function lineageOf(project: Project): Lineage {
@@ -23,6 +26,7 @@ export function lineageOf(project: Project): Lineage {
       reads: view.unknowns.length > 0 ? null : distinctNames(view.query.reads.map(({ parts }) => parts.join('.'))),
     })),
     lakehouses: Object.fromEntries(lakehouseGraph(project)),
+    models: project.models.map((model) => ({ name: model.name, reads: readsOf(model) })),
   };
 }
 
@@ -44,6 +48,7 @@ export function lakehouseGraph({ views }: Project): Map<string, string[]> {
 
 export function lineageText(project: Project): string[] {
   const graph = lakehouseGraph(project);
+  const models = project.models.length > 0 ? `, ${counted(project.models.length, 'semantic model')}` : '';
   const section = (heading: string, label: string | undefined): string[] => {
     const views = project.views.filter(({ lakehouse }) => lakehouse?.label === label);
     if (views.length === 0) return label === undefined ? [] : [`${heading} (no views found)`, ''];
@@ -54,7 +59,8 @@ export function lineageText(project: Project): string[] {
       section(upstream.length > 0 ? `${label} <- ${upstream.join(', ')}` : label, label),
     ),
     ...section('In an unknown lakehouse', undefined),
-    `${counted(project.views.length, 'view')} and ${counted(graph.size, 'lakehouse')}.`,
+    ...project.models.flatMap(modelLines),
+    `${counted(project.views.length, 'view')}${models} and ${counted(graph.size, 'lakehouse')}.`,
   ];
 }
 
@@ -64,6 +70,21 @@ function viewLines(view: View): string[] {
     `  ${view.displayName}  ${locationText(view.at)}${view.definition.frozen ? '  (frozen cell)' : ''}`,
     ...(sources.length > 0 ? sources.map((source) => `    <- ${source}`) : ['    reads no table']),
   ];
+}
+
+function modelLines(model: Model): string[] {
+  const endpoints = distinctNames(model.reads?.flatMap(({ endpoint }) => endpoint?.label ?? []) ?? []);
+  const through = endpoints.length > 0 ? `, through the SQL endpoint of ${endpoints.join(', ')}` : '';
+  return [
+    `${model.name} (semantic model${through})  ${model.folder}`,
+    ...(readsOf(model) ?? ['(unknown)']).map((name) => `    <- ${name}`),
+    '',
+  ];
+}
+
+function readsOf({ reads }: Model): string[] | null {
+  const tables = reads?.map(({ table }) => nameable(table));
+  return tables ? distinctNames(tables.map((table) => `${table.lakehouse?.label}.${localName(table)}`)) : null;
 }
 
 function sourceText({ read, table }: Source): string {

@@ -38,7 +38,7 @@ export function stepSources(views: readonly View[], wholeLakehouse: boolean, pro
 }
 
 // OneLake reads a shortcut like any folder, wherever it leads.
-function nameable(table: Table): Table {
+export function nameable(table: Table): Table {
   return table.shortcut && (table.whyUnknown !== undefined || !hasName(table)) ? table.shortcut : table;
 }
 

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
-import { basename, dirname, extname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { z } from 'zod';
 import { plain } from '../../engine/text/text.js';
@@ -8,22 +8,26 @@ import { InputError } from '../diagnostics.js';
 
 const MIB = 1024 * 1024;
 export const MAX_FILE_BYTES = 4 * MIB;
-// An .ipynb also holds its cells' output.
-const MAX_IPYNB_BYTES = 32 * MIB;
+// An .ipynb also holds its cells' output, and a model.bim its translations.
+const MAX_JSON_BYTES = 32 * MIB;
 
 const SOURCES = ['**/*.{sql,py,ipynb}', '**/notebook-content.{scala,r}'];
 const LAKEHOUSE_FILES = '**/*.Lakehouse/{.platform,lakehouse.metadata.json,shortcuts.metadata.json}';
+const MODEL_FILES = ['.platform', 'definition.pbism', 'model.bim', 'definition/*.tmdl', 'definition/tables/**/*.tmdl'];
 const ALWAYS_EXCLUDED = ['**/{node_modules,site-packages,.git,.venv,.ipynb_checkpoints}/**', '**/._*'];
 
 export interface FoundFiles {
   sources: string[];
   lakehouseFolders: string[];
+  /** The files of `NAME.SemanticModel` folders that say what a model reads. */
+  modelFiles: string[];
 }
 
 /** A file that is named is always read. `exclude` holds globs, relative to each folder that is named. */
 export async function findFiles(paths: readonly string[], exclude: readonly string[]): Promise<FoundFiles> {
   const sources: string[] = [];
   const lakehouseFolders: string[] = [];
+  const modelFiles: string[] = [];
   for (const path of paths) {
     const info = await stat(path).catch(() => {
       throw new InputError(`${path}: There is no such file or folder. Check the path.`);
@@ -41,16 +45,19 @@ export async function findFiles(paths: readonly string[], exclude: readonly stri
     for (const file of (await glob(SOURCES, options)).sort()) sources.push(join(path, file));
     for (const file of (await glob(LAKEHOUSE_FILES, options)).sort()) lakehouseFolders.push(dirname(join(path, file)));
     if (/\.lakehouse$/i.test(basename(resolve(path)))) lakehouseFolders.push(path);
+    const above = /\.semanticmodel$/i.test(path.replace(/[\\/]+$/, '')) ? '' : '**/*.SemanticModel/';
+    const patterns = MODEL_FILES.map((pattern) => above + pattern);
+    for (const file of (await glob(patterns, options)).sort()) modelFiles.push(join(path, file));
   }
   const distinct = (all: string[]): string[] => [...new Map(all.map((path) => [resolve(path), path])).values()];
-  return { sources: distinct(sources), lakehouseFolders: distinct(lakehouseFolders) };
+  return { sources: distinct(sources), lakehouseFolders: distinct(lakehouseFolders), modelFiles: distinct(modelFiles) };
 }
 
 export async function readText(file: string): Promise<string> {
   const unreadable = (error: Error): never => {
     throw new InputError(`${file}: Cannot read it: ${error.message}`);
   };
-  const limit = extname(file).toLowerCase() === '.ipynb' ? MAX_IPYNB_BYTES : MAX_FILE_BYTES;
+  const limit = /\.(ipynb|bim)$/i.test(file) ? MAX_JSON_BYTES : MAX_FILE_BYTES;
   if ((await stat(file).catch(unreadable)).size > limit) {
     throw new InputError(
       `${file}: The file is larger than ${limit / MIB} MiB. Split it, or leave it out with --exclude.`,

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { realId } from './cells.js';
 import { parseJson, readText } from './files.js';
 
-const platformSchema = z.object({
+export const platformSchema = z.object({
   metadata: z.object({ displayName: z.string() }),
   config: z.object({ logicalId: z.string().nullish() }).nullish(),
 });
