@@ -22,8 +22,9 @@ const view = z.strictObject({
 const model = z.strictObject({
   name,
   folder: place,
-  at: name,
-  reads: z.array(place).nullable(),
+  reads: z.array(place),
+  /** Why it may read more, with the file, the line and the fix. */
+  unknown: name.optional(),
   throughSqlEndpoint: z.boolean(),
 });
 

@@ -16,7 +16,7 @@ export interface ExportedView extends Omit<ExportFacts['views'][number], 'table'
 
 export interface ExportedModel extends Omit<ExportFacts['models'][number], 'folder' | 'reads'> {
   workspace: string;
-  reads: TableAddress[] | null;
+  reads: TableAddress[];
 }
 
 export interface Exported {
@@ -69,7 +69,7 @@ export function exportedOf(sent: unknown, written: WrittenChain): Exported | und
     models: facts.models.map(({ folder, reads, ...model }) => ({
       ...model,
       workspace: pick(workspaces, folder),
-      reads: reads?.map(tableAt) ?? null,
+      reads: reads.map(tableAt),
     })),
     follow: (table) => follow(table),
   };

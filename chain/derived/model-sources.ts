@@ -4,8 +4,6 @@ import { sameNames } from '../../engine/plan/names.js';
 import type { Exported, ExportedModel } from './exported.js';
 import { distinctTables } from './table-patterns.js';
 
-const FIX = 'Add to this step what it reads: sources: [LAKEHOUSE.SCHEMA.TABLE]';
-
 export function modelOf(step: SemanticModelStep, { models }: Exported): ExportedModel | undefined {
   const same = (a: string, b: string): boolean => sameNames(a, [b]).length > 0;
   return models.find(({ name, workspace }) => same(name, step.semanticModel) && same(workspace, step.workspace));
@@ -19,12 +17,13 @@ export function modelSources(
   path: KeyPath,
 ): Pick<SemanticModelStep, 'sources'> {
   const model = modelOf(step, exported);
-  if (model?.reads === null) throw invalid(`What this model reads is unknown (${model.at}). ${FIX}`, path);
-  if (model && model.reads.length > 0) return { sources: distinctTables(model.reads) };
+  if (model?.unknown) throw invalid(model.unknown, path);
+  if (model) return { sources: distinctTables(model.reads) };
   if (isOrdered) return {};
   // It would be refreshed first, and show old data with no error.
-  const cause = model
-    ? `This model reads no lakehouse (${model.at})`
-    : `The export has no ${step.semanticModel}.SemanticModel in the workspace ${step.workspace}`;
-  throw invalid(`${cause}, so the step has no place in the order. ${FIX}, or give it dependsOn.`, path);
+  throw invalid(
+    `The export has no ${step.semanticModel}.SemanticModel in the workspace ${step.workspace}, so what it reads is unknown. ` +
+      'Give the step sources: [LAKEHOUSE.SCHEMA.TABLE], or dependsOn.',
+    path,
+  );
 }

@@ -10,6 +10,7 @@ import { dependenciesOf, viewGraph } from '../lineage/dependencies.js';
 import { changesByItself, hasName, nameable } from '../lineage/step-sources.js';
 import { unknownsOfView } from '../lineage/unknowns.js';
 import { locationText } from '../location.js';
+import type { Model } from '../models/models.js';
 import type { Project, View } from '../project.js';
 import { type Table, tableBehind } from '../resolve-table.js';
 import { inChainWords } from './chain-words.js';
@@ -21,12 +22,15 @@ export function exportFacts(project: Project, folders: readonly ExportFolder[]):
   const lakehouses = new Map<Lakehouse, number>();
   const tables = new Map<string, number>();
 
+  const folderOf = (workspace: string): number =>
+    folders.findIndex((one) => one.workspace.toLowerCase() === workspace.toLowerCase());
+
   /** None for files, or where the workspace is unknown. */
   function placesOf(table: Table, isView = false): number[] {
     if (!hasName(table) || table.lakehouse.workspace === undefined) return [];
     const { lakehouse, key, path } = table;
     const { name, workspace = '' } = lakehouse;
-    const folder = folders.findIndex((one) => one.workspace.toLowerCase() === workspace.toLowerCase());
+    const folder = folderOf(workspace);
     const home =
       lakehouses.get(lakehouse) ?? facts.lakehouses.push({ name, workspace: folder < 0 ? workspace : folder }) - 1;
     lakehouses.set(lakehouse, home);
@@ -63,6 +67,13 @@ export function exportFacts(project: Project, folders: readonly ExportFolder[]):
     });
   }
 
+  for (const model of project.models) {
+    const reads = (model.reads ?? []).flatMap(({ table }) => placesOf(nameable(table)));
+    const { name, workspace = '', throughSqlEndpoint } = model;
+    const unknown = reads.length === model.reads?.length ? undefined : whyUnknown(model);
+    facts.models.push({ name, folder: folderOf(workspace), reads, throughSqlEndpoint, ...(unknown && { unknown }) });
+  }
+
   for (const lakehouse of project.lakehouses.all()) {
     for (const { path } of lakehouse.shortcuts?.values() ?? []) {
       // Right under Tables, a shortcut is a schema, or else a table of a lakehouse without schemas.
@@ -75,6 +86,13 @@ export function exportFacts(project: Project, folders: readonly ExportFolder[]):
     }
   }
   return facts;
+}
+
+function whyUnknown({ folder, unknowns }: Model): string {
+  // The last cause comes with the fix.
+  const last = unknowns.at(-1);
+  if (last) return wellFormed(cut(`${locationText(last.at)}: ${last.message}`, 1000));
+  return `${folder}: The model reads a table whose workspace is unknown. Give its step sources: [LAKEHOUSE.SCHEMA.TABLE]`;
 }
 
 function unplaced({ displayName, sources }: View): Unknown[] {

@@ -14,7 +14,7 @@ export function goneSince(earlier: ExportFacts | undefined, now: ExportFacts): n
     [...earlier.views.map(({ table }) => table), ...earlier.gone].map((at) => keyOf(earlier, at)),
   );
   const defined = new Set(now.views.map(({ table }) => table));
-  const read = new Set([...now.views, ...now.models].flatMap(({ reads }) => reads ?? []));
+  const read = new Set([...now.views, ...now.models].flatMap(({ reads }) => reads));
   return [...read].filter((place) => !defined.has(place) && wereViews.has(keyOf(now, place)));
 }
 

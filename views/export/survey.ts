@@ -7,7 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import pMap from 'p-map';
 import { glob } from 'tinyglobby';
 import { InputError } from '../diagnostics.js';
-import { ALWAYS_EXCLUDED, MAX_IPYNB_BYTES } from '../source/files.js';
+import { ALWAYS_EXCLUDED, MAX_JSON_BYTES } from '../source/files.js';
 import type { ExportFolder } from './folders.js';
 
 export interface Survey {
@@ -17,7 +17,7 @@ export interface Survey {
   gaps: string[];
 }
 
-const FILES = '**/{*.{sql,py,ipynb,tmdl,bim,metadata.json},notebook-content.*,.platform}';
+const FILES = '**/{*.{sql,py,ipynb,tmdl,bim,pbism,metadata.json},notebook-content.*,.platform}';
 const ITEMS = '**/*.{Notebook,Lakehouse}';
 const FIX = 'If a deployment is under way, let it end. If not, export the item again.';
 
@@ -50,7 +50,7 @@ async function digestOf(file: string): Promise<{ digest: string; end?: string }>
   const hash = createHash('sha256');
   let end = '';
   try {
-    for await (const chunk of createReadStream(file, { end: MAX_IPYNB_BYTES }) as AsyncIterable<Buffer>) {
+    for await (const chunk of createReadStream(file, { end: MAX_JSON_BYTES }) as AsyncIterable<Buffer>) {
       hash.update(chunk);
       end = (end + chunk.subarray(-200).toString('latin1')).slice(-200);
     }
