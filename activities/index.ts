@@ -24,7 +24,7 @@ import { watchActivities } from './watch.js';
 export interface ActivityOptions extends FabricClientOptions, AlertOptions {
   /** This worker's budget of calls. Default 150. */
   requestsPerMinute?: number;
-  /** Chains that a run can ask for by name: a folder, read afresh for each run, or the chains themselves. */
+  /** Chains that a run can ask for by name: a folder, read afresh for each run, or the chains themselves, whose `lineage` is relative to the working directory. */
   chains?: NamedChains;
   /** Refuse a run that brings its own steps, as every `fabricRefreshLakehouse` does. Default false. */
   namedChainsOnly?: boolean;

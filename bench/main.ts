@@ -10,7 +10,7 @@ import { benchMemory } from './memory.js';
 import { benchRestart } from './restart.js';
 import { benchPolling, benchScheduling } from './simulated.js';
 import { TINY } from './size.js';
-import { benchViews } from './views.js';
+import { benchDerived, benchViews } from './views.js';
 
 const BENCHES: Record<string, () => string[] | Promise<string[]>> = {
   scheduling: benchScheduling,
@@ -31,6 +31,7 @@ const BENCHES: Record<string, () => string[] | Promise<string[]>> = {
   'long-refresh': benchLongRefresh,
   history: benchHistory,
   views: benchViews,
+  derived: benchDerived,
 };
 
 const given = process.argv.slice(2).filter((argument) => argument !== '--tiny');

@@ -1,7 +1,14 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { setTimeout } from 'node:timers/promises';
+import { MAX_VIEWS } from '../chain/derived/export-schema.js';
+import { InvalidChainError } from '../engine/plan/invalid-chain.js';
+import { chainToSend, loadChainFile } from '../planning/chain-file.js';
 import { runCli } from '../test/support/cli.js';
+import { exportFacts } from '../views/export/export-facts.js';
+import { readProject } from '../views/project.js';
 import { sized } from './size.js';
 
 const VIEWS = sized(1000, 10);
@@ -38,6 +45,49 @@ export async function benchViews(): Promise<string[]> {
   } finally {
     await rm(cwd, { recursive: true });
   }
+}
+
+/** Times what a worker does with a derived chain for each run, in this process. */
+export async function benchDerived(): Promise<string[]> {
+  const lines: string[] = [];
+  async function time<Result>(label: string, work: () => Promise<Result>): Promise<Result> {
+    const delay = monitorEventLoopDelay({ resolution: 5 });
+    delay.enable();
+    await setTimeout(10);
+    const start = performance.now();
+    const result = await work();
+    const seconds = ((performance.now() - start) / 1000).toFixed(2);
+    await setTimeout(10);
+    delay.disable();
+    const peak = Math.round(process.resourceUsage().maxRSS / 1024);
+    lines.push(`${label}: ${seconds} s, longest stall ${Math.round(delay.max / 1e6)} ms, peak memory ${peak} MiB`);
+    return result;
+  }
+  const kib = (value: unknown): string => `${Math.round(JSON.stringify(value).length / 1024)} KiB`;
+  for (const count of [VIEWS, VIEWS * 5, VIEWS * 10]) {
+    const path = await mkdtemp(join(tmpdir(), 'mlvchain-bench-'));
+    const file = join(path, 'chain.yaml');
+    try {
+      for (let first = 0; first < count; first += PER_NOTEBOOK)
+        await writeFile(join(path, `n${first}.py`), notebook(first));
+      await writeFile(file, 'name: bench\nworkspace: Retail Commercial prod\nlineage: .');
+      if (count <= MAX_VIEWS) {
+        const { chain, document } = await time(`${count} views, first`, () => chainToSend(file, {}));
+        await time(`${count} views, unchanged`, () => loadChainFile(file));
+        lines.push(`${count} views: ${kib(document)} sent, ${kib(chain)} parsed`);
+        continue;
+      }
+      const refusal = await time(`${count} views, refused`, () => loadChainFile(file).catch((error: unknown) => error));
+      if (!(refusal instanceof InvalidChainError)) throw new Error(`${count} views were not refused.`);
+      await time(`${count} views, read without the limit`, async () => {
+        const project = await readProject([path], { workspaces: [{ path, value: 'w' }] });
+        return exportFacts(project, [{ path, workspace: 'w', exclude: [] }]);
+      });
+    } finally {
+      await rm(path, { recursive: true });
+    }
+  }
+  return lines;
 }
 
 function notebook(first: number): string {
