@@ -11,23 +11,31 @@ import {
 import type { HeldBack, WantedDefinition } from '../engine/job/resolved-step.js';
 import { jobsAfter } from '../engine/job/reuse/later-jobs.js';
 import type { Item } from '../engine/plan/item.js';
+import type { ToQueue } from '../engine/queue/line.js';
 import type { FabricClient } from '../fabric/index.js';
 import { FabricError } from '../fabric/index.js';
 import type { Reader } from '../freshness/holds.js';
 import { toJobFailure } from '../freshness/job-failure.js';
 import type { ItemRecord } from '../freshness/record.js';
 import { readHolds } from '../runs/holds.js';
+import { sendToQueue } from '../runs/queues.js';
 import { readRecord } from '../runs/records.js';
 import { ensureDefinition } from '../tenant/definitions.js';
 import { jobsForHistory, listJobs, toJob } from '../tenant/job-list.js';
 import { adapterFor, type Launch } from '../tenant/kinds.js';
 import { callFabric } from './call-fabric.js';
 import { context } from './context.js';
+import { type JobEnding, recordEnding } from './records.js';
 import { startDeadline } from './start-deadline.js';
 
 export interface JobActivities {
   mlvchainEnsureDefinition(item: Item, wanted: WantedDefinition): Promise<CallResult<string>>;
-  mlvchainListJobs(item: Item, priority: 'look' | 'urgent', query?: JobQuery): Promise<CallResult<JobList>>;
+  mlvchainListJobs(
+    item: Item,
+    priority: 'look' | 'urgent',
+    query?: JobQuery,
+    toQueue?: ToQueue,
+  ): Promise<CallResult<JobList>>;
   /** Sends nothing later than `withinMs` after it was scheduled. The value is the job's id, or why it must not start. */
   mlvchainStartJob(
     item: Item,
@@ -35,7 +43,7 @@ export interface JobActivities {
     withinMs: number,
     reader?: Reader,
   ): Promise<CallResult<string | HeldBack>>;
-  mlvchainGetJob(item: Item, jobId: string): Promise<CallResult<Job>>;
+  mlvchainGetJob(item: Item, jobId: string, ifCompleted?: JobEnding): Promise<CallResult<Job>>;
   mlvchainCancelJob(item: Item, jobId: string): Promise<CallResult<null>>;
   /** Each item's usual duration: null if it has no past, or else how long to wait before asking again. */
   mlvchainRecallDurations(items: Item[]): Promise<({ usualMs: number | null } | { waitMs: number })[]>;
@@ -48,8 +56,10 @@ export function jobActivities(fabric: FabricClient): JobActivities {
     mlvchainEnsureDefinition: (item, wanted) =>
       callFabric(async (call) => ({ value: await ensureDefinition(fabric, item, wanted, call) })),
 
-    mlvchainListJobs: (item, priority, query) =>
+    mlvchainListJobs: (item, priority, query, toQueue) =>
       callFabric(async (call) => {
+        // If this fails, the workflow asks again by itself.
+        if (toQueue) await sendToQueue(context(), toQueue.queue, toQueue.message).catch(() => {});
         const list = await listJobs(fabric, item, { ...call, priority });
         const after = query?.after === undefined ? undefined : jobsAfter(query, list.jobs, item.kind);
         return { value: { ...jobsForHistory(list, query), after } };
@@ -67,15 +77,21 @@ export function jobActivities(fabric: FabricClient): JobActivities {
       return result.kind !== 'ok' && result.problem.code === 'MissingId' ? { ...result, accepted: true } : result;
     },
 
-    mlvchainGetJob: (item, jobId) =>
+    mlvchainGetJob: (item, jobId, ending) =>
       callFabric(async (call) => {
         const { api, completesOnCancel, skipsViewsInUse } = adapterFor(item);
         const { job: found, retryAfterMs } = await api(fabric).get(item, jobId, { ...call, priority: 'poll' });
-        const job = { ...toJob(found), failure: found.failure && toJobFailure(found.failure), completesOnCancel };
-        const mayBePartial = skipsViewsInUse && finalStatusOf(job) === 'completed';
+        const job: Job = { ...toJob(found), failure: found.failure && toJobFailure(found.failure), completesOnCancel };
         // If this listing fails, so does the poll, and the workflow asks again.
-        const others = mayBePartial ? (await listJobs(fabric, item, { ...call, priority: 'poll' })).jobs : [];
-        return { value: { ...job, overlapped: wasOverlapped(job, others) || undefined }, retryAfterMs };
+        if (skipsViewsInUse && finalStatusOf(job) === 'completed')
+          job.overlapped =
+            wasOverlapped(job, (await listJobs(fabric, item, { ...call, priority: 'poll' })).jobs) || undefined;
+        if (ending && finalStatusOf(job) === 'completed')
+          job.recorded = await recordEnding({ ...ending, outcome: { ...ending.outcome, job } }).then(
+            () => true,
+            () => false,
+          );
+        return { value: job, retryAfterMs };
       }),
 
     mlvchainCancelJob: (item, jobId) =>

@@ -1,6 +1,6 @@
 import type { JobOutcome } from '../engine/job/job-state.js';
 import type { HeldBack } from '../engine/job/resolved-step.js';
-import type { QueueAddress, QueueMessage } from '../engine/queue/line.js';
+import type { ToQueue } from '../engine/queue/line.js';
 import type { Reader } from '../freshness/holds.js';
 import { acceptViews, readHolds } from '../runs/holds.js';
 import { type JobWork, recordJob } from '../runs/job-work.js';
@@ -9,13 +9,14 @@ import { pack } from '../runs/record-format.js';
 import { readRun } from '../runs/records.js';
 import { context } from './context.js';
 
+export interface JobEnding {
+  work: JobWork;
+  outcome: JobOutcome;
+  toQueue?: ToQueue;
+}
+
 export interface RecordActivities {
-  /** Then it tells the queue, which saves the job's workflow a task. */
-  mlvchainRecordJob(
-    work: JobWork,
-    outcome: JobOutcome,
-    then?: { queue: QueueAddress; message: QueueMessage },
-  ): Promise<void>;
+  mlvchainRecordJob(ending: JobEnding): Promise<void>;
   /** All that the calling record holds, as one entry. */
   mlvchainCompactRecord(): Promise<object>;
   mlvchainReadHolds(reader: Reader): Promise<HeldBack | null>;
@@ -24,10 +25,7 @@ export interface RecordActivities {
 
 export function recordActivities(): RecordActivities {
   return {
-    async mlvchainRecordJob(work, outcome, then) {
-      await recordJob(context(), work, outcome);
-      if (then) await sendToQueue(context(), then.queue, then.message);
-    },
+    mlvchainRecordJob: recordEnding,
 
     async mlvchainCompactRecord() {
       const { client, asker } = context();
@@ -38,4 +36,9 @@ export function recordActivities(): RecordActivities {
 
     mlvchainAccept: (itemId, what) => acceptViews(context(), itemId, what),
   };
+}
+
+export async function recordEnding({ work, outcome, toQueue }: JobEnding): Promise<void> {
+  await recordJob(context(), work, outcome);
+  if (toQueue) await sendToQueue(context(), toQueue.queue, toQueue.message);
 }

@@ -90,6 +90,8 @@ export const Signal = {
 } as const;
 
 export const Memo = {
+  /** On a job's workflow that asks today's queue, so that a new queue need not look into it. */
+  queued: 'mlvchainQueued',
   /** The `RunLabel`, which a run writes on itself. */
   run: 'mlvchainRun',
   /** Set by whoever starts a run. Its id cannot say whose it is: `sales-prod` has the id of `sales` on `prod`. */

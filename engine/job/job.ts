@@ -22,6 +22,8 @@ export interface Job {
   completesOnCancel?: boolean;
   /** It completed beside another refresh, so Fabric may have skipped some of its views. */
   overlapped?: boolean;
+  /** The poll that saw it complete has written it to the record, and told the queue. */
+  recorded?: boolean;
 }
 
 export interface JobFailure extends Problem {

@@ -22,6 +22,11 @@ export function keepsPermit(state: JobState, action: JobAction): boolean {
   return mayHaveJob(state) || action.do !== 'wait';
 }
 
+/** Then it asks while it lists the item's jobs, so that the two waits overlap. */
+export function expectsToStart({ stage, reuse, why, waitingFor }: JobState): boolean {
+  return stage === 'look' && (!reuse || why !== undefined) && !waitingFor;
+}
+
 /** A job that fails with such a code never had a Spark session, and so wrote nothing. */
 export function capacityWasFull(code = ''): boolean {
   return CAPACITY_FULL_CODES.includes(code);

@@ -60,6 +60,12 @@ export type QueueMessage =
   | { abandon: string }
   | { window: boolean };
 
+/** A message that an activity sends beside its own work, which saves its workflow a task. */
+export interface ToQueue {
+  queue: QueueAddress;
+  message: QueueMessage;
+}
+
 /** Where a waiter stands. The first in line has place 1. */
 export interface Standing {
   place: number;

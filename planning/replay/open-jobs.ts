@@ -3,8 +3,8 @@
 import pMap from 'p-map';
 import type { Line, QueueAddress } from '../../engine/queue/line.js';
 import { ticketOf } from '../../engine/queue/line.js';
-import { Signal, WorkflowType } from '../../engine/wire-names.js';
-import { describeIfFound, openIds, TEMPORAL_CALLS, unlessNotFound } from '../../runs/listed-run.js';
+import { Memo, Signal, WorkflowType } from '../../engine/wire-names.js';
+import { describeIfFound, openOn, TEMPORAL_CALLS, unlessNotFound } from '../../runs/listed-run.js';
 import type { Records } from '../../runs/records.js';
 import { ticketsOf } from '../queue-check.js';
 
@@ -14,12 +14,10 @@ export async function findOpenTickets(
   queue: QueueAddress,
   mustAnswer: boolean,
 ): Promise<Pick<Line, 'holders' | 'waiting'>> {
-  const { client, taskQueue } = records;
+  const { client } = records;
   const type = queue.workflowId.startsWith('mlvchain-queue/chain/') ? WorkflowType.chain : WorkflowType.job;
   const found: Pick<Line, 'holders' | 'waiting'> = { holders: [], waiting: [] };
-  const open = await openIds(client, taskQueue, type).catch((error: unknown) =>
-    mustAnswer ? Promise.reject(error) : [],
-  );
+  const open = await listOpen(records, type).catch((error: unknown) => (mustAnswer ? Promise.reject(error) : []));
   await pMap(
     open,
     async (workflowId) => {
@@ -33,4 +31,11 @@ export async function findOpenTickets(
     TEMPORAL_CALLS,
   );
   return found;
+}
+
+async function listOpen({ client, taskQueue }: Records, type: string): Promise<Set<string>> {
+  const ids = new Set<string>();
+  for await (const { workflowId, memo } of client.workflow.list({ query: openOn(taskQueue, type) }))
+    if (!memo?.[Memo.queued]) ids.add(workflowId);
+  return ids;
 }

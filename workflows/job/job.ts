@@ -92,7 +92,7 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
         if (mustGiveWay()) job = gaveWay(job, Date.now() - (permit.state.waitingSince ?? Date.now()));
       } else {
         startAskedAt = action.do === 'start' ? Date.now() : undefined;
-        job = await makeCall(action.do, job);
+        job = await makeCall(action.do, job, permit);
         startAskedAt = undefined;
       }
     }

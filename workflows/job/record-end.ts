@@ -1,31 +1,41 @@
+// A job is written to its item's record, and only then is the queue told, so that whoever is next finds it there.
+
 import { workflowInfo } from '@temporalio/workflow';
+import type { JobEnding } from '../../activities/records.js';
 import type { JobOutcome, JobState } from '../../engine/job/job-state.js';
+import { jobFacts } from '../../engine/job/outcome.js';
 import { lastMessage, locksForGate } from '../../engine/job/permits.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import type { Permit } from '../shared/permit.js';
 
-/** Writes the job to its item's record, and only then lets the queue go on, so that whoever is next finds it there. */
 export async function recordEnd(job: JobState, outcome: JobOutcome, permit: Permit): Promise<JobOutcome> {
-  const { ticketId, queue, held } = permit.state ?? {};
   if (!outcome.job && !outcome.unconfirmed) {
     await permit.release();
     return outcome;
   }
-  await permit.sent();
-  const message =
-    ticketId && queue
-      ? { queue, message: lastMessage(job, outcome, ticketId, workflowInfo().parent?.workflowId) }
-      : undefined;
-  const { item, scope, views, gates, runId, reuse } = job;
   const write = (): Promise<unknown> =>
     activities("Write the job to its item's record", ASKING_TEMPORAL)
-      .mlvchainRecordJob(
-        { item, scope, views, gates, runId, reuse, hiddenViews: job.evidence?.missingViews },
-        outcome,
-        message,
-      )
+      .mlvchainRecordJob(endingOf(job, outcome, permit))
       // A reset fails the activities that were running.
       .catch(write);
-  await write();
-  return { ...outcome, locked: (held && locksForGate(job, outcome)) || undefined };
+  if (!job.job?.recorded) await permit.sent().then(write);
+  return { ...outcome, locked: (permit.held && locksForGate(job, outcome)) || undefined };
+}
+
+/** For a poll to write if it finds the job completed. Not with versions, which would swell the history of every poll. */
+export function endingIfCompleted(job: JobState, permit: Permit): JobEnding | undefined {
+  if (job.evidence || job.stop || !permit.state?.queue.forJobs) return undefined;
+  return endingOf(job, { ...jobFacts(job), result: 'completed' }, permit);
+}
+
+function endingOf(job: JobState, outcome: JobOutcome, { state }: Permit): JobEnding {
+  const { item, scope, views, gates, runId, reuse, evidence } = job;
+  const stepId = workflowInfo().parent?.workflowId;
+  return {
+    work: { item, scope, views, gates, runId, reuse, hiddenViews: evidence?.missingViews },
+    outcome,
+    toQueue: state?.ticketId
+      ? { queue: state.queue, message: lastMessage(job, outcome, state.ticketId, stepId) }
+      : undefined,
+  };
 }

@@ -1,22 +1,25 @@
 import type { CallResult } from '../../engine/call/call-result.js';
 import type { JobList, JobQuery } from '../../engine/job/job.js';
 import type { JobState, Stage } from '../../engine/job/job-state.js';
-import { heldBack } from '../../engine/job/permits.js';
+import { expectsToStart, heldBack } from '../../engine/job/permits.js';
 import type { Evidence } from '../../engine/job/reuse/rules.js';
 import { afterCompare, afterDefine, afterLook } from '../../engine/job/transitions/before-start.js';
 import { afterCancel, afterExplain, afterPoll } from '../../engine/job/transitions/following.js';
 import { afterSearch, afterStart } from '../../engine/job/transitions/starting.js';
 import { activities, callOnce } from '../shared/calls.js';
 import { moment } from '../shared/cancellation.js';
+import type { Permit } from '../shared/permit.js';
+import { endingIfCompleted } from './record-end.js';
 
 /** Makes the one call of a stage, and resolves with the state that follows. */
-export async function makeCall(stage: Stage, state: JobState): Promise<JobState> {
+export async function makeCall(stage: Stage, state: JobState, permit: Permit): Promise<JobState> {
+  const toQueue = permit.state?.queue.forJobs && expectsToStart(state) ? permit.request() : undefined;
   const { item, scope, timing, definitionId } = state;
   const jobId = state.job?.id ?? '';
   const askedAt = Date.now();
   const usual = { startToCloseTimeout: timing.callMs };
   const list = (summary: string, query?: JobQuery): Promise<CallResult<JobList>> =>
-    callOnce(summary, usual, (a) => a.mlvchainListJobs(item, stage === 'look' ? 'look' : 'urgent', query));
+    callOnce(summary, usual, (a) => a.mlvchainListJobs(item, stage === 'look' ? 'look' : 'urgent', query, toQueue));
   switch (stage) {
     case 'define': {
       const wanted = scope.wanted ?? { full: false };
@@ -61,7 +64,11 @@ export async function makeCall(stage: Stage, state: JobState): Promise<JobState>
         moment(),
       );
     case 'poll':
-      return afterPoll(state, await callOnce('Poll the job', usual, (a) => a.mlvchainGetJob(item, jobId)), moment());
+      return afterPoll(
+        state,
+        await callOnce('Poll the job', usual, (a) => a.mlvchainGetJob(item, jobId, endingIfCompleted(state, permit))),
+        moment(),
+      );
     case 'explain':
       return afterExplain(
         state,

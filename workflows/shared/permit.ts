@@ -1,5 +1,12 @@
 import { getExternalWorkflowHandle, log, setHandler, uuid4, workflowInfo } from '@temporalio/workflow';
-import type { PermitState, QueueAddress, QueueMessage, QueueNotice, Standing } from '../../engine/queue/line.js';
+import type {
+  PermitState,
+  QueueAddress,
+  QueueMessage,
+  QueueNotice,
+  Standing,
+  ToQueue,
+} from '../../engine/queue/line.js';
 import { ticketOf } from '../../engine/queue/line.js';
 import { ASKING_TEMPORAL, activities } from './calls.js';
 import { wait } from './cancellation.js';
@@ -29,10 +36,17 @@ export class Permit {
 
   /** Joins the line, if it is not in it yet. */
   ask(): void {
+    const request = this.request();
+    if (request) this.#send(request.queue, request.message);
+  }
+
+  /** The message that joins the line, for the caller to send. Undefined if it is in it already. */
+  request(): ToQueue | undefined {
     const { state } = this;
-    if (!state || state.ticketId) return;
+    if (!state || state.ticketId) return undefined;
     Object.assign(state, { ticketId: uuid4(), askedAt: state.askedAt ?? Date.now(), waitingSince: Date.now() });
-    this.#remind();
+    const ticket = ticketOf(state, workflowInfo());
+    return ticket && { queue: state.queue, message: { ask: ticket } };
   }
 
   /** Resolves once the permit is held, or `until` holds. `show` is called whenever its place changes. */

@@ -5,7 +5,7 @@ import { describeReason } from '../../engine/report/reasons.js';
 import { afterOthersJob, afterOwnJob, timeNotWaiting } from '../../engine/step/job-phase.js';
 import type { StepState, StepTransition } from '../../engine/step/step-state.js';
 import { failedStep, waitedTooLong } from '../../engine/step/step-state.js';
-import { InternalFailureType, WorkflowType } from '../../engine/wire-names.js';
+import { InternalFailureType, Memo, WorkflowType } from '../../engine/wire-names.js';
 import type { fabricRefreshJob, JobResult } from '../job/job.js';
 import * as replay from '../replay/index.js';
 import { activities } from '../shared/calls.js';
@@ -29,7 +29,7 @@ async function runOwnJob(state: StepState, context: StepContext): Promise<StepTr
   const workflowId = state.jobOwnerId;
   const job = newJob(state.step, state.timing, state, Date.now());
   const summary = `${state.step.item.name}, attempt ${state.attempts + 1}`;
-  const options = { workflowId, summary, isLock: true, stopWhen: cancelled, ownership };
+  const options = { workflowId, summary, isLock: true, stopWhen: cancelled, ownership, memo: { [Memo.queued]: true } };
   const input = { job, reporting, waiters: [], version: 3 };
   const child = await tryChild<typeof fabricRefreshJob>(WorkflowType.job, input, options);
   if (!child) return undefined;
