@@ -126,6 +126,7 @@ export function parseChainWith(
     ...(targetLag && { targetLag }),
     ...(warnAfter && { warnAfter }),
     ...(dueBy && { dueBy }),
+    ...(target !== ownTarget && { inheritsTarget: true }),
     ...(timedSteps.size > 0 && { usesRunTime: true }),
     ...(schedule && { schedule: { cron: schedule.cron, timeZone: schedule.timeZone ?? 'UTC' } }),
     steps,

@@ -24,6 +24,7 @@ import { runsToRerun } from '../runs/rerun.js';
 import { filteredRuns, type RunFilter } from '../runs/run-filter.js';
 import { hasYetToBegin, isIdleRerun } from '../runs/which-run.js';
 import { BackfillHandle } from './backfill-handle.js';
+import { refuseIfAppliedPlain } from './plain-schedule.js';
 import { RunHandle } from './run-handle.js';
 import { planSchedules, type ScheduleChange, type ScheduledChain } from './schedules.js';
 import { planWatches } from './watches.js';
@@ -165,6 +166,8 @@ export class ChainClient {
    * called. With `complete`, the chains are all there are for that target, so any other schedule of ours is to go.
    */
   async planSchedules(chains: readonly ScheduledChain[], complete?: { target?: string }): Promise<ScheduleChange[]> {
+    for (const { chain } of chains)
+      if (chain.inheritsTarget) await refuseIfAppliedPlain(this.#client, this.taskQueue, chain.name);
     const schedules = await planSchedules(this.#client, this.taskQueue, chains, complete);
     return [...schedules, ...(await planWatches(this.#client, this.taskQueue, chains, complete))];
   }

@@ -16,7 +16,7 @@ import { waitingStarts, withRecord } from '../planning/waiting-starts.js';
 import { isSameName } from '../runs/which-run.js';
 
 export interface ScheduledChain {
-  chain: Pick<Chain, 'name' | 'schedule' | 'overlap' | 'targetLag' | 'usesRunTime'>;
+  chain: Pick<Chain, 'name' | 'schedule' | 'overlap' | 'targetLag' | 'usesRunTime' | 'inheritsTarget'>;
   target?: string;
 }
 

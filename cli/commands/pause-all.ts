@@ -26,7 +26,7 @@ export async function pauseOrResumeAll(
     if (flags.wait) await temporal.embedded?.startWorker('full');
     await ensureQueryWorker(temporal);
     const changed = await within(() => setWindow({ client, taskQueue }, paused), ALL_MS);
-    const resumed = paused ? [] : await within(() => replay.resumeAll(client, taskQueue), ALL_MS).catch(() => []);
+    const resumed = paused ? [] : await within(() => replay.resumeAll(client, taskQueue), ALL_MS).catch(unlisted);
     const ids = [...(changed ? [jobQueueId(taskQueue)] : []), ...resumed.map(({ id }) => id)];
     if (flags.json)
       printJson(
@@ -51,4 +51,10 @@ async function untilNoJobRuns({ client, chains, within }: Temporal): Promise<voi
     shown = line;
   }
   throw new CliError('Interrupted. The window stays open, and jobs may still be running.', ExitCode.unreachable);
+}
+
+// The window itself has ended, which takes no list.
+function unlisted(): [] {
+  printStderr('Temporal did not list its workflows. If release 0.2.0 opened the window, run this again.');
+  return [];
 }

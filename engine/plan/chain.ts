@@ -17,6 +17,8 @@ export interface Chain {
   dueBy?: string;
   /** It has `${run.date}` or `${run.time}`, so one run cannot do the work of another. */
   usesRunTime?: boolean;
+  /** It has no targets of its own, and took that of a chain which it includes. */
+  inheritsTarget?: boolean;
   schedule?: { cron: string; timeZone: string };
   steps: Record<string, Step>;
   /** Steps of included chains that are not selected, but lie above one that is. They never run, and only bear on a reuse. */

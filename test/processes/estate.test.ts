@@ -39,8 +39,9 @@ test('an operator reads the line and the schedules, and pauses everything for a 
   const pausing = start('pause --all --wait');
   await pausing.says(/Waiting for/);
   job.finish();
-  expect((await pausing.ended).stdout).toMatch(/^Paused mlvchain-es-hourly\nPaused mlvchain-es-hourly-\S+\n$/);
-  expect(ourJobs(here.fabric).map(({ status }) => status)).toEqual(['Completed', 'Completed']);
+  expect(await pausing.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('window is open') });
+  expect(ourJobs(here.fabric).map(({ status }) => status)).toEqual(['Completed']);
+  expect((await run('queue')).stdout).toMatch(/0 of 1 in use.*other\/d, .*maintenance window/s);
 
   await run('resume --all');
   await eventually(async () =>
@@ -68,7 +69,7 @@ test('plan says what would run, and doctor reads each source', async ({ world })
   });
 });
 
-test('the ids that "pause --all" prints for a backfill and a watch work in other commands', async ({ world }) => {
+test('the ids of a backfill and a watch work in pause, status and resume', async ({ world }) => {
   const lakehouses = [{ name: 'raw', tables: ['dbo.orders'] }, 'a', 'b'];
   const watched = chainOf({ a: { sources: 'raw.dbo.orders' } }, { name: 'es-watched', targetLag: '1h' });
   const here = await world({ emulator: { workspaces: { Sales: { lakehouses } } }, activities: { chains: [watched] } });

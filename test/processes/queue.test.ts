@@ -1,6 +1,7 @@
 import { describe } from 'vitest';
 import { readLines } from '../../client/lines.js';
-import { jobWorkflowId } from '../../engine/wire-names.js';
+import { runningJobs, setWindow } from '../../client/maintenance.js';
+import { jobQueueId, jobWorkflowId } from '../../engine/wire-names.js';
 import { reset } from '../support/reset.js';
 import { callsTo, chainOf, FOREVER, ourJobs, test } from '../support/world.js';
 
@@ -31,7 +32,7 @@ async function busy(world) {
     await run.until(inLine(name, place));
     return run;
   }
-  return { ...opened, first, job, queued, queueId: `mlvchain-queue/capacity/${opened.taskQueue}/${CAPACITY}` };
+  return { ...opened, first, job, queued, queueId: jobQueueId(opened.taskQueue) };
 }
 
 describe.concurrent("a capacity's limit", () => {
@@ -94,6 +95,16 @@ describe.concurrent("a capacity's limit", () => {
     await b.result();
   });
 
+  test("is kept for an urgent run's next step, ahead of a bulk job that waits", async ({ world, expect }) => {
+    const { fabric, job, start, queued } = await busy(world);
+    const bulk = await queued('d', 1);
+    const urgent = await start(chainOf({ b: {}, c: { dependsOn: 'b' } }, { name: 'urgent', priority: 10 }));
+    await urgent.until(inLine('b', 1));
+    job.finish();
+    await Promise.all([urgent.result(), bulk.result()]);
+    expect(order(fabric)).toEqual(['a', 'b', 'c', 'd']);
+  });
+
   test('passes over a waiter that is cancelled or terminated', async ({ world, expect }) => {
     const { fabric, client, taskQueue, job, queued } = await busy(world);
     const [b, , d] = [await queued('b', 1), await queued('c', 2), await queued('d', 3)];
@@ -116,6 +127,37 @@ describe.concurrent("a capacity's limit", () => {
     await Promise.all(runs.map((run) => run.result()));
     const [, refused, next] = callsTo(fabric, 'startJob');
     expect(next.at - refused.repliedAt).toBeGreaterThanOrEqual(2000);
+  });
+});
+
+describe.concurrent('a maintenance window', () => {
+  const inWindow = ({ reasonCode, steps }) => [reasonCode, steps.b?.reasonCode].includes('maintenance');
+
+  test('holds back whatever no person started in it, through the end of its queue too', async ({ world, expect }) => {
+    const { fabric, client, taskQueue, start, run } = await world();
+    await setWindow({ client, taskQueue }, true);
+    await client.workflow.getHandle(jobQueueId(taskQueue)).terminate();
+    const waiting = await start(chainOf({ b: {} }), { memo: { mlvchainTrigger: 'watch' } });
+    await waiting.until(inWindow);
+    expect((await run(chainOf({ a: {} }))).status).toBe('succeeded');
+    expect([order(fabric), await runningJobs({ client, taskQueue })]).toEqual([['a'], []]);
+    await setWindow({ client, taskQueue }, false);
+    expect((await waiting.result()).trigger).toBe('watch');
+  });
+
+  test("lets a person's run have a lakehouse that an earlier run waits for", async ({ world, expect }) => {
+    const { fabric, client, taskQueue, start, run, jobOn } = await world();
+    fabric.item('a').script(FOREVER);
+    const earlier = await start(chainOf({ a: {}, b: { dependsOn: 'a' } }, { name: 'earlier' }));
+    const job = await jobOn('a');
+    await client.workflow.getHandle(jobQueueId(taskQueue)).executeUpdate('pause');
+    job.finish();
+    await earlier.until(inWindow);
+    expect((await run(chainOf({ b: { views: 'dbo.v' } }))).status).toBe('succeeded');
+    await earlier.until(inWindow);
+    expect(order(fabric)).toEqual(['a', 'b']);
+    await client.workflow.getHandle(jobQueueId(taskQueue)).executeUpdate('resume');
+    expect((await earlier.result()).steps.b.attempts).toBe(1);
   });
 });
 

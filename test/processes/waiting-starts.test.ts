@@ -72,9 +72,12 @@ test('a maintenance window loses no date that was waiting, though the open run e
   const here = await behindHeldRun(world, 'ws-dated', DATED);
   await here.run('pause --all --wait');
   await here.endHeldRun();
-  expect(await here.state()).toMatchObject({ paused: true, waiting: 3, folded: 0 });
+  await eventually(async () =>
+    expect(await here.state()).toMatchObject({ lastRun: { status: 'waiting' }, waiting: 2 }),
+  );
+  expect(loaded(here)).toHaveLength(1);
 
-  expect((await here.run('resume --all')).stdout).toMatch(/The 3 starts from .* will now run/);
+  await here.run('resume --all');
   await here.untilIdle();
   expect(loaded(here)).toEqual(here.times);
 });
@@ -135,12 +138,18 @@ test('a window also holds back a start that was triggered behind the open run', 
 
   const pausing = start('pause --all --wait');
   await pausing.says(/Waiting for/);
-  here.fabric.item('a').script({ durationMs: 4000 });
   job.finish();
   expect((await pausing.ended).code).toBe(0);
-  const [{ lastRun }] = await listSchedules(here.client, here.taskQueue);
-  expect((await here.chains.getRun(lastRun.workflowId).status()).status).toBe('paused');
-  expect(here.fabric.jobs.filter(({ status }) => status !== 'Completed')).toEqual([]);
+  await eventually(async () => {
+    const [{ lastRun }] = await listSchedules(here.client, here.taskQueue);
+    expect((await here.chains.getRun(lastRun.workflowId).status()).reasonCode).toBe('maintenance');
+  });
+  expect(here.fabric.jobs).toHaveLength(2);
+
+  // The run that waits has not taken the chain's turn.
+  expect((await here.run('ws-next')).status).toBe('succeeded');
+  await run('resume --all');
+  await here.jobOn('b', 3);
 });
 
 test('starts that still wait at the resume run once', async ({ world }) => {

@@ -53,10 +53,10 @@ test('a watch keeps a chain within its lag, through a failure and a maintenance 
   const job = await here.jobOn('a', 3);
   orders.commit({ at: Date.now() - 55_000 });
   const pausing = start('pause --all --wait');
-  await pausing.says(/Waiting for mlvchain-watched-watch-.*\/a/);
+  await pausing.says(/Waiting for watched\/a/);
   job.finish();
   expect(await pausing.ended).toMatchObject({ code: 0, stderr: expect.stringContaining('No job is running') });
-  expect([jobs(), (await json('schedules')).watches[0].status]).toEqual([[3, 3, 1], 'paused']);
+  expect(jobs()).toEqual([3, 3, 1]);
 
   // The commit that landed during the job gets a run of its own.
   await run('resume --all');

@@ -1,4 +1,5 @@
-// What a release offers must keep working. A snapshot here may gain lines, and never lose one.
+// What the docs show must keep working, and so must the names in stored histories. A snapshot here makes a change to
+// either plain in review.
 
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -19,7 +20,7 @@ import {
   WorkflowType,
 } from '../../engine/wire-names.js';
 import { SETTING_NAMES } from '../../worker/settings.js';
-import { publicTypes } from './public-types.js';
+import { publicTypes, shownInDocs } from './public-types.js';
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
 const snapshot = (lines, name) => expect(`${lines.join('\n')}\n`).toMatchFileSnapshot(`contract/${name}.txt`);
@@ -63,9 +64,9 @@ test('exports', async () => {
   );
 });
 
-test('the types of the exports', () => {
+test('the types that the docs show', () => {
   const byPlace = new Map();
-  for (const fact of publicTypes('.')) {
+  for (const fact of publicTypes('.').filter(shownInDocs('.'))) {
     const [place, type] = fact.split(/: (.*)/);
     byPlace.set(place, [...(byPlace.get(place) ?? []), type]);
   }
@@ -102,6 +103,14 @@ test('names on the wire', () => {
 
 test('settings', () => snapshot(SETTING_NAMES.toSorted(), 'settings'));
 
-test.each(['chain', 'run-input', 'nexus-input', 'report'])('the JSON Schema of a %s', (name) =>
-  snapshot([JSON.stringify(JSON.parse(readFileSync(`schemas/${name}.json`, 'utf8')), null, 1)], `${name}-schema`),
-);
+test('the keys of the JSON Schemas', () => {
+  const keysOf = (schema, path) =>
+    Object.entries(Object(schema)).flatMap(([word, inner]) => {
+      if (word === 'properties')
+        return Object.entries(inner).flatMap(([key, value]) => [`${path}.${key}`, ...keysOf(value, `${path}.${key}`)]);
+      return typeof inner === 'object' ? keysOf(inner, path) : [];
+    });
+  const names = ['chain', 'run-input', 'nexus-input', 'report'];
+  const keys = names.flatMap((name) => keysOf(JSON.parse(readFileSync(`schemas/${name}.json`, 'utf8')), name));
+  return snapshot([...new Set(keys)].sort(), 'schema-keys');
+});

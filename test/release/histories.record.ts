@@ -1,14 +1,14 @@
 // `npm run record` plays each scenario that has no file in histories/ yet, and stores every history that it made.
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setAllPaused } from '../../client/replay/pause-all.js';
-import { chainQueueId, jobWorkflowId } from '../../engine/wire-names.js';
+import { setWindow } from '../../client/maintenance.js';
+import { chainQueueId, jobQueueId, jobWorkflowId, recordId } from '../../engine/wire-names.js';
 import { dated } from '../support/dated.js';
 import { receiver } from '../support/receiver.js';
 import { reset } from '../support/reset.js';
 import { startServerWithShortHistories } from '../support/short-history-server.js';
 import { sqlLakehouse } from '../support/sql-lakehouse.js';
-import { chainOf, FOREVER, QUICK, test, throttled } from '../support/world.js';
+import { chainOf, FOREVER, openWorkflows, QUICK, test, throttled } from '../support/world.js';
 import { writeHistories } from './stored-history.js';
 
 const Sales = {
@@ -306,11 +306,36 @@ const SCENARIOS = {
       await jobOn('load');
       await reset(client, 'fill', 'start');
       const job = await jobOn('load', 2);
-      await setAllPaused(client, taskQueue, true);
+      await setWindow({ client, taskQueue }, true);
       job.finish();
       await fabric.waitFor(async () => (await sleep(250, backfill.status())).runs[0].status === 'succeeded');
-      await setAllPaused(client, taskQueue, false);
+      await setWindow({ client, taskQueue }, false);
       return backfill.result();
+    },
+  ],
+  verdicts: [
+    'succeeded',
+    async ({ fabric, client, start, run, jobOn, sql, taskQueue }) => {
+      fabric.item('a').script(FOREVER);
+      const gated = await start(
+        chainOf({ a: { quality: { maxDroppedRows: 1 } } }, { name: 'gated', onFailure: 'hold' }),
+      );
+      const job = await jobOn('a');
+      const reader = await start(chainOf({ b: { sources: 'a.dbo.v' } }, { onFailure: 'hold' }));
+      await reader.until(({ steps }) => steps.b?.reasonCode === 'lockWait');
+      await client.workflow.getHandle(jobQueueId(taskQueue)).terminate();
+      sql.addMetrics({ view: 'dbo.v', at: Date.now(), processed: 10, dropped: 5 });
+      job.finish();
+      await Promise.all([gated, reader].map((held) => held.until(({ status }) => status === 'holding')));
+      await reset(client, recordId(taskQueue, fabric.item('a').id), 'start', { reapply: false });
+      await gated.skipStep('a');
+      await gated.result();
+      await setWindow({ client, taskQueue }, true);
+      await reader.retryStep('b');
+      await reader.until(({ steps }) => steps.b.reasonCode === 'maintenance');
+      await run(chainOf({ b: { views: 'dbo.w' } }, { name: 'by-hand' }));
+      await setWindow({ client, taskQueue }, false);
+      return reader.result();
     },
   ],
   'queued-reuse': [
@@ -384,7 +409,7 @@ for (const [name, [status, play]] of Object.entries(SCENARIOS)) {
     expect((await play({ ...opened, sql, chat })).status).toBe(status);
 
     const { workflow } = opened.client;
-    await opened.fabric.waitFor(async () => (await workflow.count('ExecutionStatus = "Running"')).count === 0);
+    await opened.fabric.waitFor(async () => (await sleep(250, openWorkflows(opened.client))).length === 0);
     const histories = [];
     for await (const { workflowId, runId } of workflow.list()) {
       histories.push({

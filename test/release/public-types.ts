@@ -1,5 +1,5 @@
 // The package's types as one fact a line, so that an addition adds lines and a break takes one away.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import ts from 'typescript';
 
@@ -67,4 +67,23 @@ export function publicTypes(root, isNamed = (_name) => true) {
 
   const lines = [...exported].flatMap(([type, name]) => (INTERNAL.test(name) ? [] : facts(name, type, [])));
   return [...new Set(lines)].sort();
+}
+
+/**
+ * Whether the user docs of the package in `root` show a fact of `publicTypes`: they name each member on the way to it,
+ * and its type too, unless that is an input or a report, whose keys they give in tables.
+ */
+export function shownInDocs(root) {
+  const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((page) => `docs/${page}`)].filter((page) =>
+    /(?<!architecture)\.md$/.test(page),
+  );
+  const words = new Set(pages.flatMap((page) => readFileSync(join(root, page), 'utf8').match(/\w+/g)));
+  return (fact) => {
+    const [type] = /\w+(?=[.:<([]|$)/.exec(fact);
+    const members = fact.split(': ')[0].match(/(?<=\.)\w+/g) ?? [];
+    return (
+      (words.has(type) || /(Input|Request|Report|Document|Options|Handle|Status)$/.test(type)) &&
+      members.every((member) => words.has(member))
+    );
+  };
 }

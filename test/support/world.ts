@@ -142,3 +142,10 @@ export const test = base.extend({
     await Promise.all(opened.map((world) => world.close()));
   },
 });
+
+/** The workflows that should end by themselves. Records, and the queue for jobs, stay open. */
+export async function openWorkflows(client, query = 'ExecutionStatus = "Running"') {
+  const ids = [];
+  for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
+  return ids.filter((id) => !/^mlvchain-(record|queue\/jobs)\//.test(id));
+}

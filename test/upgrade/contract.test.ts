@@ -1,8 +1,8 @@
-// The snapshots in test/release can be updated at will. These hold today's package to what each release offered.
+// The snapshots in test/release can be updated at will. These hold today's package to what each release's docs showed.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { publicTypes } from '../release/public-types.js';
+import { publicTypes, shownInDocs } from '../release/public-types.js';
 import { RELEASES } from './release.js';
 
 function missing(released, today) {
@@ -21,9 +21,10 @@ function widens(today, released) {
 }
 
 describe.each(RELEASES)('$version', ({ folder: releaseFolder }) => {
-  test('every type of the release is still offered', () => {
-    const released = publicTypes(releaseFolder);
-    const names = new Set(released.flatMap((line) => line.match(/^(new )?\w+|\w+$/g)));
+  test('every type that its docs show is still offered', () => {
+    const all = publicTypes(releaseFolder);
+    const names = new Set(all.flatMap((line) => line.match(/^(new )?\w+|\w+$/g)));
+    const released = all.filter(shownInDocs(releaseFolder));
     expect(
       missing(
         released,

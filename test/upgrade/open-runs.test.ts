@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/terminal.js';
-import { callsTo, FOREVER, ourJobs, test } from '../support/world.js';
+import { callsTo, FOREVER, openWorkflows, ourJobs, test } from '../support/world.js';
 import { RELEASES } from './release.js';
 import { chain, NEVER, openStage } from './stage.js';
 
@@ -93,7 +93,7 @@ test.for(RELEASES)(
     });
     await schedule.trigger();
     await jobOn('after-scheduled', 2);
-    await eventually(async () => expect((await client.workflow.count('ExecutionStatus = "Running"')).count).toBe(0));
+    await eventually(async () => expect(await openWorkflows(client)).toEqual([]));
     expect(newWorker.output.stderr).not.toMatch(/nondeterminism/i);
   },
 );

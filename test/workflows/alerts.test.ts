@@ -93,6 +93,22 @@ describe.concurrent('alerts', () => {
     expect(slack.received.map(slackTitle)).toEqual(['test is holding for an operator', 'test has recovered']);
   });
 
+  test('say recovered once, and not for a part of the chain or for another target', async ({
+    world,
+    expect,
+    onTestFinished,
+  }) => {
+    const slack = await receiver(onTestFinished, 200);
+    const { fabric, run } = await world({ activities: { slackUrl: slack.url } });
+    const chain = chainOf({ a: {}, b: {} }, { vars: { n: 0 }, targets: { dev: { n: 1 }, prod: { n: 2 } } });
+    fabric.item('a').script(BROKEN);
+    await run({ chain, target: 'prod', select: 'a' });
+    await Promise.all([run({ chain, target: 'prod', select: 'b' }), run({ chain, target: 'dev' })]);
+    expect(slack.received).toHaveLength(1);
+    for (const _ of ['recovers', 'is no news']) await run({ chain, target: 'prod' });
+    expect(slack.received.map(slackTitle)).toEqual(['test (prod) failed', 'test (prod) has recovered']);
+  });
+
   test('tell of a run that is late, or will be, but not of an old day', async ({ world, expect, onTestFinished }) => {
     const { url, received } = await receiver(onTestFinished);
     const { fabric, start, run, chains } = await world({ activities: { webhookUrl: url } });
