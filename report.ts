@@ -4,5 +4,12 @@ export type { ViewRefresh } from './engine/plan/quality.js';
 export type { AlertEvent } from './engine/report/alert.js';
 export type { ReasonCode } from './engine/report/reasons.js';
 export type { Problem } from './engine/report/report.js';
-export { type RunReport, type RunStatus, reportOf, type StepReport, type StepStatus } from './engine/report/report.js';
+export {
+  type RunReport,
+  type RunStatus,
+  reportOf,
+  type StepReport,
+  type StepStatus,
+  type ViewReport,
+} from './engine/report/report.js';
 export { FailureType } from './engine/wire-names.js';

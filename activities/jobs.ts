@@ -54,7 +54,9 @@ const READ_AGAIN_MS = 30_000;
 export function jobActivities(fabric: FabricClient): JobActivities {
   return {
     mlvchainEnsureDefinition: (item, wanted) =>
-      callFabric(async (call) => ({ value: await ensureDefinition(fabric, item, wanted, call) })),
+      callFabric(async (call) => ({
+        value: await ensureDefinition(fabric, item, wanted, () => definitionsUsedOn(item), call),
+      })),
 
     mlvchainListJobs: (item, priority, query, toQueue) =>
       callFabric(async (call) => {
@@ -120,4 +122,9 @@ export function jobActivities(fabric: FabricClient): JobActivities {
 function throwUnreadRecord(error: unknown): never {
   const message = `Temporal did not give the records of what the step reads (${String(error)})`;
   throw new FabricError({ kind: 'unavailable', code: 'WorkerLost', message, sent: false });
+}
+
+async function definitionsUsedOn({ itemId }: Item): Promise<string[]> {
+  const { jobs = [] } = await readRecord(context(), itemId);
+  return jobs.flatMap(({ definitionId }) => definitionId ?? []);
 }

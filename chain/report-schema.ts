@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { REASON_CODES } from '../engine/report/reasons.js';
-import { RUN_STATUSES, type RunReport, STEP_STATUSES } from '../engine/report/report.js';
+import { RUN_STATUSES, type RunReport, STEP_STATUSES, VIEW_STATUSES } from '../engine/report/report.js';
 import type { RunLabel } from '../engine/report/run-label.js';
 import { TRIGGERS } from '../engine/report/trigger.js';
 
@@ -17,6 +17,8 @@ const viewRefresh = z.looseObject({
   violations: z.record(z.string(), z.number()),
 });
 
+const views = z.record(z.string(), z.looseObject({ status: z.enum(VIEW_STATUSES), reason: z.string() })).optional();
+
 const stepReport = z.looseObject({
   status: z.enum(STEP_STATUSES),
   attempts: z.int().nonnegative(),
@@ -31,7 +33,8 @@ const stepReport = z.looseObject({
   adopted: z.boolean().optional(),
   shared: z.boolean().optional(),
   refreshedAt: z.string().optional(),
-  preview: z.looseObject({ reuse: z.boolean(), reason: z.string() }).optional(),
+  preview: z.looseObject({ reuse: z.boolean(), reason: z.string(), views }).optional(),
+  views,
   reused: z.boolean().optional(),
   unconfirmed: z.boolean().optional(),
   warnings: z.array(z.string()).optional(),

@@ -33,6 +33,7 @@ export type ActivityName =
   | 'mlvchainNotify'
   | 'mlvchainReadEvidence'
   | 'mlvchainPreviewReuse'
+  | 'mlvchainChooseViews'
   | 'mlvchainReadTable'
   | 'mlvchainReadWatchedChain'
   | 'mlvchainReadSources'

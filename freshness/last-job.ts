@@ -8,7 +8,10 @@ import { covers, meet } from '../engine/plan/view-sets.js';
 import type { ItemRecord, RecordedJob } from './record.js';
 
 /** A step's work as the record knows it. `scope` and `sources` are short keys. */
-export type Work = Pick<RecordedJob, 'scope' | 'sources' | 'views' | 'refresh' | 'runId' | 'gates' | 'hiddenViews'> & {
+export type Work = Pick<
+  RecordedJob,
+  'scope' | 'sources' | 'views' | 'refresh' | 'runId' | 'gates' | 'hiddenViews' | 'inputs' | 'definitionId'
+> & {
   sourceKeys?: string[];
   /** It has no `freshFor`, for which only the latest job counts. */
   onlyBySources?: boolean;

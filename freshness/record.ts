@@ -23,6 +23,9 @@ export interface RecordedJob {
   /** Set if it can serve a step that asks for fewer views. */
   refresh?: { full: boolean; environmentId?: string };
   runId?: string;
+  definitionId?: string;
+  /** For views from an export: a key for what each was made from, which is its definition and its list of sources. */
+  inputs?: Record<string, string>;
   /** Equal for equal lists of sources. */
   sources?: string;
   /** As read before it started, and since moved on over commits that changed nothing. */
@@ -106,19 +109,22 @@ function mergeJobs(one: RecordedJob, other: RecordedJob): RecordedJob {
 /** The recent jobs, and for each view the last one of each kind. A job keeps its versions while a step could use them. */
 function stillNeeded(latestFirst: RecordedJob[]): RecordedJob[] {
   const [completed, withVersions, failed, unjudged] = [new Covered(), new Covered(), new Covered(), new Covered()];
+  const withInputs = new Covered();
   const scopes = new Set<string>();
   return latestFirst.flatMap((job, index) => {
     const isRecent = index < RECENT_JOBS;
     const awaitsVerdict = isUnjudged(job) && unjudged.add(gatedViews(job));
     if (job.result !== 'completed') {
       const stands = !completed.has(job.views) && failed.add(job.views);
-      return isRecent || stands || awaitsVerdict ? [{ ...job, versions: undefined }] : [];
+      return isRecent || stands || awaitsVerdict ? [{ ...job, versions: undefined, inputs: undefined }] : [];
     }
     const isLast = completed.add(job.views);
     const lastOfScope = isRecent && scopes.size < scopes.add(job.scope).size;
-    const keepsVersions = (job.versions !== undefined && withVersions.add(job.views)) || lastOfScope;
+    const keepsVersions = job.inputs
+      ? withInputs.add(job.views)
+      : (job.versions !== undefined && withVersions.add(job.views)) || lastOfScope;
     if (keepsVersions) return [job];
-    return isRecent || isLast || awaitsVerdict ? [{ ...job, versions: undefined }] : [];
+    return isRecent || isLast || awaitsVerdict ? [{ ...job, versions: undefined, inputs: undefined }] : [];
   });
 }
 

@@ -5,7 +5,7 @@ import type { ResolvedStep } from '../engine/job/resolved-step.js';
 import type { ReuseDecision } from '../engine/job/reuse/decide.js';
 import { decideReuse } from '../engine/job/reuse/decide.js';
 import { jobsAfter, lastJobEnd } from '../engine/job/reuse/later-jobs.js';
-import type { Evidence, JobEnd, JobsAbove } from '../engine/job/reuse/rules.js';
+import type { Evidence, JobEnd, JobsAbove, Source, Versions } from '../engine/job/reuse/rules.js';
 import { laterEnd } from '../engine/job/reuse/rules.js';
 import type { TableReading } from '../engine/plan/table-version.js';
 import { FabricError } from '../fabric/fabric-error.js';
@@ -30,6 +30,7 @@ export type ReusingStep = Pick<ResolvedStep, 'item' | 'scope' | 'reuse' | 'views
 
 export async function readEvidence(access: ReuseAccess, step: ReusingStep, call: CallOptions = {}): Promise<Evidence> {
   const { item, reuse, reads = [], runId } = step;
+  if (reuse?.since) return readOn(access.fabric, reuse.sources ?? [], reuse.since, call);
   const stored = await replay.withJobResults(access, item.itemId, await readRecord(access, item.itemId));
   const record = lastJobFor(stored, workOf(step));
   const { sources = [], off, above, unlisted } = reuse ?? {};
@@ -97,6 +98,21 @@ export async function readEvidence(access: ReuseAccess, step: ReusingStep, call:
     unlisted: await endOf(unlisted),
     retryAfterMs: waits.length > 0 ? Math.max(...waits) : undefined,
   };
+}
+
+/** Newer versions for a job that has waited. Where a source cannot be read now, the older one is still true. */
+async function readOn(fabric: FabricClient, sources: Source[], since: Versions, call: CallOptions): Promise<Evidence> {
+  const read = await readSources(
+    fabric,
+    sources.map((source) => ({ source, since: since[source.key] ?? undefined })),
+    call,
+  );
+  const readings = read.map((reading, index): [string, TableReading] => {
+    const key = sources[index]?.key ?? '';
+    const cursor = since[key];
+    return [key, 'unknown' in reading && cursor ? { cursor, changed: true, now: Date.now() } : reading];
+  });
+  return { readings: Object.fromEntries(readings) };
 }
 
 function hasChangedSince(last: Evidence['last'], key: string, reading: TableReading | undefined): boolean {

@@ -5,18 +5,18 @@ import { recordedJob, refreshOf, type Work } from '../freshness/last-job.js';
 import { addGatedLakehouse } from './holds.js';
 import { addToRecord, type Records, readRecord } from './records.js';
 
-export type JobWork = Pick<ResolvedStep, 'item' | 'scope' | 'views' | 'gates' | 'runId' | 'reuse'> &
-  Pick<Work, 'hiddenViews'>;
+export type JobWork = Pick<ResolvedStep, 'item' | 'scope' | 'views' | 'gates' | 'runId' | 'reuse' | 'inputs'> &
+  Pick<Work, 'hiddenViews' | 'definitionId'>;
 
 export function shortKey(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
 }
 
 export function workOf(step: JobWork): Work {
-  const { item, scope, views, gates, runId, reuse, hiddenViews } = step;
+  const { item, scope, views, gates, runId, reuse, hiddenViews, inputs, definitionId } = step;
   const sourceKeys = reuse?.sources && [...new Set(reuse.sources.map(({ key }) => key))].sort();
   return {
-    ...{ views, gates, runId, sourceKeys, hiddenViews },
+    ...{ views, gates, runId, sourceKeys, hiddenViews, inputs, definitionId },
     scope: shortKey(scopeKey(item, scope)),
     sources: sourceKeys && shortKey(sourceKeys),
     refresh: refreshOf(step),

@@ -43,6 +43,8 @@ const recordSchema: z.ZodType<ItemRecord> = z
         views: texts,
         refresh: z.object({ full: z.boolean(), environmentId: text.optional() }).optional(),
         runId: text.optional(),
+        definitionId: text.optional(),
+        inputs: z.record(text, text).optional(),
         sources: text.optional(),
         versions: versionsSchema.optional(),
         hiddenViews: texts,

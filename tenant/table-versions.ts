@@ -78,7 +78,12 @@ function failed(ref: TableRef, error: FabricError): UnknownTable {
   const { kind, status, code, message, retryAfterMs } = error;
   const cause = status === undefined ? message : `${status} ${code}: ${cut(message, 300)}`;
   const transient = kind === 'throttled' || kind === 'paced' || kind === 'unavailable' || code === 'CredentialTimeout';
-  return { ...unknown(ref, `${cause.replace(/([^.!?])$/, '$1.')} ${adviceFor(error)}`), transient, retryAfterMs };
+  return {
+    ...unknown(ref, `${cause.replace(/([^.!?])$/, '$1.')} ${adviceFor(error)}`),
+    transient,
+    retryAfterMs,
+    ...(kind === 'paced' && { paced: true }),
+  };
 }
 
 function adviceFor({ kind, status, code }: FabricError): string {

@@ -8,8 +8,10 @@ import type { LookUp } from '../../engine/prepare/resolve.js';
 import { addReuseRules, unknownOn } from '../../engine/prepare/reuse-rules.js';
 import { addOutputs } from '../../engine/prepare/steps-above.js';
 import { addSteps, newRun } from '../../engine/run/run-state.js';
+import { NOTHING_SO_FAR } from '../../engine/step/views-phase.js';
 import type { FabricClient } from '../../fabric/fabric-client.js';
 import { decideNow } from '../../planning/evidence.js';
+import { readViews } from '../../planning/read-views.js';
 import { lookUp } from '../../tenant/lookups.js';
 import { withTemporal } from '../temporal/with-temporal.js';
 import { FabricCallError, retryThrottled } from './access.js';
@@ -34,8 +36,18 @@ export async function previewChain(
   await addReuseRules(chain, steps.values(), lookUpForReuse(fabric));
   await addOutputs(run, chain, steps, lookUpForReuse(fabric));
   return withTemporal({ local }, ({ client, chains: { taskQueue }, within }) =>
-    previewReuse(run, steps, { full: false }, (step) =>
-      retryThrottled(() => within(() => decideNow({ fabric, client, taskQueue }, step), STEP_MS)),
+    previewReuse(
+      run,
+      steps,
+      { full: false },
+      {
+        decide: (step) => retryThrottled(() => within(() => decideNow({ fabric, client, taskQueue }, step), STEP_MS)),
+        choose: (step, changing) =>
+          within(
+            () => readViews({ fabric, client, taskQueue }, step, { ...NOTHING_SO_FAR, changing }, {}, true),
+            STEP_MS * 10,
+          ),
+      },
     ),
   );
 }

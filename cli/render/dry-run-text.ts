@@ -1,4 +1,5 @@
 import { type RunReport, runName } from '../../engine/report/report.js';
+import { viewLines } from '../../engine/report/view-lines.js';
 import { counted } from '../../engine/text/text.js';
 import { table } from './table.js';
 
@@ -17,5 +18,6 @@ export function dryRunLines(report: RunReport): string[] | undefined {
     `${runName(report)}: succeeded (${counted(resolved, 'step')} resolved${leftOut})`,
     'This is a dry run. No job was started.',
     ...table(rows),
+    ...viewLines(steps.map(([name, { preview }]) => [name, preview?.views])),
   ];
 }

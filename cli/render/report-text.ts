@@ -20,6 +20,7 @@ import {
   timeTaken,
   unconfirmedLines,
 } from '../../engine/report/run-view.js';
+import { viewLines } from '../../engine/report/view-lines.js';
 import { shortened, wrapped } from '../../engine/text/columns.js';
 import { formatTime } from '../../engine/text/duration.js';
 import { plain } from '../../engine/text/text.js';
@@ -49,11 +50,13 @@ export function reportLines(
   if (dryRun) return dryRun;
   const prose = (text: string): string[] => (Number.isFinite(columns) ? wrapped(plain(text), columns) : [text]);
   const commands = nextCommands(report, commandFor);
+  const views = viewLines(Object.entries(report.steps).map(([name, step]) => [name, step.views]));
   return [
     ...prose(title(report)),
     ...(report.reason?.split('\n') ?? []),
     ...timeLine(report),
     ...markedRows(Object.entries(report.steps), columns).flat(),
+    ...(views.length > 0 ? ['', ...views.flatMap(prose)] : []),
     ...forecastLines(report).flatMap(prose),
     ...[...failureTexts(report), ...unconfirmedLines(report), ...(report.warnings ?? [])].flatMap((text) => [
       '',

@@ -18,7 +18,9 @@ export type Stage = 'define' | 'compare' | 'look' | 'start' | 'search' | 'poll' 
 
 export type StopCause = 'cancel' | 'timeout' | 'waitTimeout' | 'lostTrack';
 
-export interface JobState extends RetryState, Omit<ResolvedStep, 'name' | 'alsoWrites' | 'syncSqlEndpoint' | 'table'> {
+export interface JobState
+  extends RetryState,
+    Omit<ResolvedStep, 'name' | 'alsoWrites' | 'writes' | 'derived' | 'syncSqlEndpoint' | 'table'> {
   timing: Timing;
   stage: Stage;
   /** When waiting to start must end. */
@@ -76,9 +78,9 @@ export type JobOutcome = (
 };
 
 export function newJob(
-  { name, alsoWrites, syncSqlEndpoint, table, ...step }: ResolvedStep,
+  { name, alsoWrites, writes, derived, syncSqlEndpoint, table, ...step }: ResolvedStep,
   timing: Timing,
-  { waitDeadline, notBefore }: { waitDeadline: number; notBefore: number },
+  { waitDeadline, notBefore, evidence }: Pick<JobState, 'waitDeadline' | 'evidence'> & { notBefore: number },
   now: number,
 ): JobState {
   return {
@@ -86,6 +88,8 @@ export function newJob(
     ...step,
     timing,
     waitDeadline,
+    evidence,
+    why: evidence && { code: 'sourceChanged' },
     stage: step.scope.wanted ? 'define' : step.reuse ? 'compare' : 'look',
     definitionId: step.scope.definitionId,
     pastMs: [],

@@ -1,10 +1,11 @@
 // When a job needs the queue's permit: from just before its start until its end is on the item's record.
 
-import type { QueueMessage } from '../queue/line.js';
+import type { QueueMessage, Request } from '../queue/line.js';
+import { type Locks, locksOn } from '../queue/locks.js';
 import type { JobOutcome, JobState } from './job-state.js';
 import { mayHaveJob } from './job-state.js';
 import { jobFacts } from './outcome.js';
-import type { HeldBack } from './resolved-step.js';
+import type { HeldBack, Read, ResolvedStep } from './resolved-step.js';
 import { readsTables } from './reuse/rules.js';
 import type { JobAction } from './transitions/next-action.js';
 
@@ -66,4 +67,18 @@ export function lastMessage(state: JobState, outcome: JobOutcome, ticketId: stri
 
 export function locksForGate({ gates }: JobState, { result, reused }: JobOutcome): boolean {
   return result === 'completed' && !reused && gates?.some(({ holds }) => holds) === true;
+}
+
+export function locksOf({
+  item,
+  views,
+  alsoWrites = [],
+  writes = [],
+  reads = [],
+}: ResolvedStep): Pick<Request, 'reads' | 'writes'> {
+  const on = (uses: Read[]): Locks => locksOn(uses.map((use) => ({ itemId: use.item.itemId, views: use.views })));
+  return {
+    reads: on(reads),
+    writes: { ...locksOn(alsoWrites.map((itemId) => ({ itemId }))), ...on([...writes, { item, views }]) },
+  };
 }

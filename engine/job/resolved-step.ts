@@ -1,11 +1,12 @@
 import type { PollBounds } from '../call/pacing.js';
-import type { JobParameters, NotebookStep, SemanticModelStep } from '../plan/chain.js';
+import type { DerivedView, JobParameters, NotebookStep, SemanticModelStep } from '../plan/chain.js';
 import type { Item } from '../plan/item.js';
 import type { Gate } from '../plan/quality.js';
 import type { TableRef } from '../plan/table-version.js';
 import type { QueueAddress, Request } from '../queue/line.js';
 import type { Job } from './job.js';
-import type { ReuseRules } from './reuse/rules.js';
+import type { ReuseRules, Source } from './reuse/rules.js';
+import { nameInLakehouse } from './reuse/rules.js';
 
 /** What an execution definition must say. The worker finds or makes one to match. */
 export interface WantedDefinition {
@@ -46,6 +47,21 @@ export interface Read {
   refreshed?: { views?: string[]; since: number };
 }
 
+/** The views of a step that follows from an export, and the tables that they read. */
+export interface Derived {
+  views: Record<string, Omit<DerivedView, 'quality'>>;
+  /** Each that was found has its lakehouse as `item`. */
+  sources: (Source & { item?: Item })[];
+  maxAgeMs: number;
+  force?: boolean;
+  /** It is being retried or rerun, so a view that dropped too many rows is refreshed in full. */
+  repairs?: boolean;
+  /** By source key: those that this run did not manage to refresh or write, with the step that should have. */
+  unavailable?: Record<string, string>;
+  /** By item id, what this run has refreshed. */
+  refreshed?: Record<string, Read['refreshed']>;
+}
+
 /** Why a step must not read what it reads. */
 export interface HeldBack {
   message: string;
@@ -65,7 +81,12 @@ export interface ResolvedStep {
   views?: string[];
   /** The ids of other lakehouses that its definition has Fabric refresh. */
   alsoWrites?: string[];
+  /** The tables that a notebook or a pipeline says it writes. */
+  writes?: Read[];
   reads?: Read[];
+  derived?: Derived;
+  /** On the job for some of a derived step's views: what each is made from. */
+  inputs?: Record<string, string>;
   syncSqlEndpoint?: boolean;
   gates?: Gate[];
   reuse?: ReuseRules;
@@ -89,4 +110,16 @@ export function scopeKey(item: Item, { definitionId, wanted, parameters = {}, no
 
 export function inFull({ definitionId, wanted, ...scope }: Scope): Scope {
   return { ...scope, wanted: { ...(definitionId ? { basedOn: definitionId } : wanted), full: true } };
+}
+
+/** These tables by lakehouse, less those whose lakehouse was not found. */
+export function usesOf(sources: Derived['sources']): Read[] {
+  const byItem = new Map<string, Read & { views: string[] }>();
+  for (const { item, key } of sources) {
+    if (!item) continue;
+    const use = byItem.get(item.itemId) ?? { item, views: [] };
+    byItem.set(item.itemId, use);
+    use.views.push(nameInLakehouse({ key }));
+  }
+  return [...byItem.values()];
 }

@@ -129,5 +129,5 @@ export function itemOf(step: Step): { kind: StepKind; item: string } {
 }
 
 export function mayReuse({ steps }: Chain): boolean {
-  return Object.values(steps).some(({ freshFor, sources }) => freshFor || sources);
+  return Object.values(steps).some((step) => step.freshFor || step.sources || 'derived' in step);
 }

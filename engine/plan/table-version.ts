@@ -25,6 +25,8 @@ export interface KnownTable {
   changed: boolean;
   /** The time of the oldest such commit, if it is known. */
   firstChangeAt?: number;
+  /** The time of the newest such commit, where they were all read. */
+  lastChangeAt?: number;
   /** The time of the newest commit of any kind. A reading with no earlier cursor has it. */
   newestAt?: number;
   now: number;
@@ -35,6 +37,8 @@ export interface UnknownTable {
   unknown: string;
   /** Reading again may succeed without anyone acting. */
   transient: boolean;
+  /** Only our own request budget, or a pause that OneLake asked for, held it back. */
+  paced?: boolean;
   retryAfterMs?: number;
 }
 

@@ -42,7 +42,11 @@ export function addGate(step: ResolvedStep, { unique = {}, ...limits }: QualityG
       ? [{ quality: { unique: Object.fromEntries(keys) }, views: keyViews(keys, step.views), holds: true }]
       : []),
   ].filter((gate) => !step.gates?.some((known) => includes(known, gate)));
-  if (gates.length > 0) Object.assign(step, { gates: [...(step.gates ?? []), ...gates], syncSqlEndpoint: true });
+  if (gates.length > 0)
+    Object.assign(step, {
+      gates: [...(step.gates ?? []), ...gates],
+      syncSqlEndpoint: step.syncSqlEndpoint || !step.derived,
+    });
 }
 
 function keyViews(keys: [string, unknown][], written: ViewSet): ViewSet {

@@ -13,6 +13,7 @@ import {
 import { type ChainProblem, InvalidChainError, invalid } from '../plan/invalid-chain.js';
 import type { Item } from '../plan/item.js';
 import { isId, type Named } from '../plan/names.js';
+import type { QualityGate } from '../plan/quality.js';
 import { viewName } from '../plan/view-sets.js';
 import { ALL } from '../queue/locks.js';
 import { durationMs } from '../text/duration.js';
@@ -172,7 +173,17 @@ export async function resolveSteps(
     const scope = lakehouseScope(step, full, definition?.id, environmentId);
     const views = (step.views ?? definition?.views)?.map(viewName);
     const alsoWrites = definition?.reachesOtherLakehouses ? (definition.otherLakehouses ?? [ALL]) : undefined;
-    const gates = step.quality && [{ quality: step.quality, holds: !step.optional }];
+    const own: [string[] | undefined, QualityGate | undefined][] = [
+      [undefined, step.quality],
+      ...Object.entries(step.derived ?? {}).map(([view, { quality }]): [string[], QualityGate | undefined] => [
+        [view],
+        quality,
+      ]),
+    ];
+    const all = own.flatMap(([guarded, quality]) =>
+      quality ? [{ quality, views: guarded, holds: !step.optional }] : [],
+    );
+    const gates = all.length > 0 ? all : undefined;
     return [name, { ...common, scope, views, alsoWrites, syncSqlEndpoint: step.syncSqlEndpoint, gates }];
   });
   const extendedLineage = [...wanted].filter((name) => found(name, 'definition')?.reachesOtherLakehouses);

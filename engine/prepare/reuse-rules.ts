@@ -1,11 +1,10 @@
 import type { ResolvedStep } from '../job/resolved-step.js';
-import type { Source } from '../job/reuse/rules.js';
+import { type Derived, usesOf } from '../job/resolved-step.js';
 import { sourceOf } from '../job/reuse/rules.js';
-import type { Chain, TableAddress } from '../plan/chain.js';
+import type { Chain, Step, TableAddress } from '../plan/chain.js';
 import { itemOf } from '../plan/chain.js';
 import type { Item } from '../plan/item.js';
 import { isId } from '../plan/names.js';
-import { viewName } from '../plan/view-sets.js';
 import { durationMs } from '../text/duration.js';
 import type { LookUp, Lookup } from './resolve.js';
 
@@ -24,29 +23,32 @@ export function unknownOn(isExpected: (error: Error) => boolean, lookUp: LookUp)
 export async function addReuseRules(chain: Chain, steps: Iterable<ResolvedStep>, lookUp: LookUp): Promise<void> {
   const all = [...steps];
   const refOf = await resolveLakehouses(chain, all, lookUp);
+  const found = (address: TableAddress): Derived['sources'][number] => {
+    const { workspace, schema, table } = address;
+    const lakehouse = refOf(address);
+    const name = `${address.lakehouse}.${schema}.${table}`;
+    if ('problem' in lakehouse) return { name, key: name, problem: lakehouse.problem };
+    const { workspaceId, itemId } = lakehouse;
+    const item = { kind: 'lakehouse', workspaceId, workspace, itemId, name: lakehouse.name } as const;
+    return { ...sourceOf(item.name, { workspaceId, itemId, schema, table }), item };
+  };
   for (const step of all) {
-    const { freshFor, sources, maxAge = DEFAULT_MAX_AGE } = chain.steps[step.name] ?? {};
-    if (!freshFor && !sources) continue;
-    const resolved = sources?.map((address): Source => {
-      const { schema, table } = address;
-      const found = refOf(address);
-      const name = `${address.lakehouse}.${schema}.${table}`;
-      if ('problem' in found) return { name, key: name, problem: found.problem };
-      return sourceOf(found.name, { workspaceId: found.workspaceId, itemId: found.itemId, schema, table });
-    });
-    step.reads = sources?.flatMap((address) => {
-      const found = refOf(address);
-      if ('problem' in found) return [];
-      const { workspaceId, itemId, name } = found;
-      const item = { kind: 'lakehouse', workspaceId, workspace: address.workspace, itemId, name } as const;
-      return [{ item, views: [viewName(`${address.schema}.${address.table}`)] }];
-    });
-    step.reuse = {
-      freshForMs: freshFor ? durationMs(freshFor) : undefined,
-      sources: resolved,
-      maxAgeMs: durationMs(maxAge),
-    };
+    const written = chain.steps[step.name];
+    const { freshFor, maxAge = DEFAULT_MAX_AGE } = written ?? {};
+    const [sources, maxAgeMs] = [written?.sources?.map(found), durationMs(maxAge)];
+    step.writes = usesOf(writesOf(written).map(found));
+    if (written && 'lakehouse' in written && written.derived) {
+      step.derived = { views: written.derived, sources: sources ?? [], maxAgeMs };
+    } else if (freshFor || sources) {
+      step.reads = usesOf(sources ?? []);
+      const freshForMs = freshFor ? durationMs(freshFor) : undefined;
+      step.reuse = { freshForMs, sources: sources?.map(({ item, ...source }) => source), maxAgeMs };
+    }
   }
+}
+
+function writesOf(step: Step | undefined): TableAddress[] {
+  return (step && 'writes' in step && step.writes) || [];
 }
 
 type FoundLakehouse = Pick<Item, 'workspaceId' | 'itemId' | 'name'> | { problem: string };
@@ -69,7 +71,10 @@ async function resolveLakehouses(
     if (item.kind === 'lakehouse')
       lakehouses.set(keyOf({ workspace: step.workspace, lakehouse: itemOf(step).item }), item);
   }
-  for (const address of steps.flatMap(({ name }) => chain.steps[name]?.sources ?? [])) {
+  for (const address of steps.flatMap(({ name }) => [
+    ...(chain.steps[name]?.sources ?? []),
+    ...writesOf(chain.steps[name]),
+  ])) {
     if (!lakehouses.has(keyOf(address)))
       wanted.set(address.workspace, (wanted.get(address.workspace) ?? new Set<string>()).add(address.lakehouse));
   }

@@ -67,7 +67,14 @@ async function allOrNone(chain: Chain, names: string[], lookUp: LookUp): Promise
 }
 
 function outputOf(step: ResolvedStep | undefined): RunStep['output'] {
-  return step && { item: step.item, views: step.views, table: step.table && sourceOf(step.item.name, step.table.ref) };
+  return (
+    step && {
+      item: step.item,
+      views: step.views,
+      writes: step.writes,
+      table: step.table && sourceOf(step.item.name, step.table.ref),
+    }
+  );
 }
 
 /** The steps that were not selected, and that a selected one reads, or whose last jobs bear on its `freshFor`. */

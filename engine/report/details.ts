@@ -15,6 +15,7 @@ import {
   timeTaken,
   unconfirmedLines,
 } from './run-view.js';
+import { viewLines } from './view-lines.js';
 
 // The pane is this wide in a window of 1,024 pixels, and it clips a longer line of code.
 const DETAILS_COLUMNS = 40;
@@ -65,6 +66,12 @@ function details(report: RunReport, now: number, size: (typeof DETAILS_SIZES)[nu
     report.reason && flowing(report.reason),
     fenced([
       [...stepRows(shown, DETAILS_COLUMNS, time).flat(), ...prose(rest && `${rest}. The status query lists them all.`)],
+    ]),
+    fenced([
+      viewLines(
+        Object.entries(report.steps).map(([name, { views }]) => [name, views]),
+        size.links,
+      ).flatMap((line) => prose(cut(line, 120))),
     ]),
     ...forecastLines(report).map(flowing),
     ...unconfirmedLines(report).map(flowing),

@@ -87,7 +87,7 @@ export interface StepReport {
   /** When the job that a succeeded step stands on ended, by Fabric's clock. */
   refreshedAt?: string;
   /** In a dry run: what would become of a step that has `freshFor` or `sources`. */
-  preview?: { reuse: boolean; reason: string };
+  preview?: { reuse: boolean; reason: string; views?: Record<string, ViewReport> };
   /** No job was started: `jobId` is an earlier one that is recent enough, and `reason` says why. */
   reused?: boolean;
   /** A job that may be the step's was not seen to end. Someone must check in Fabric. */
@@ -96,6 +96,8 @@ export interface StepReport {
   warnings?: string[];
   /** The run in which this step succeeded, under `rerunFrom`. */
   carriedFrom?: { workflowId: string; runId: string };
+  /** Of a step that follows from an export, once it has ended: each view, by `schema.view`. */
+  views?: Record<string, ViewReport>;
   /** What the job wrote, for a step with a quality gate. */
   quality?: ViewRefresh[];
   /** In a dry run, what the step would do. For people. */
@@ -104,6 +106,14 @@ export interface StepReport {
   url?: string;
   /** Changes when the step is edited in a way that bears on its result. */
   fingerprint?: string;
+}
+
+export const VIEW_STATUSES = ['refreshed', 'current', 'failed', 'blocked', 'behind'] as const;
+
+export interface ViewReport {
+  /** `behind` is only in a preview, and in a step that was cancelled. */
+  status: (typeof VIEW_STATUSES)[number];
+  reason: string;
 }
 
 /** The report in the error of a run that failed, whether it was awaited from a client, as a child workflow or through Nexus. */

@@ -13,6 +13,7 @@ import {
   tally,
   unconfirmedSteps,
 } from './report.js';
+import { viewTally } from './view-lines.js';
 
 export type NamedStep = [name: string, step: StepReport];
 
@@ -53,11 +54,12 @@ export function timeTaken({ startedAt, endedAt }: Pick<StepReport, 'startedAt' |
 export function stepNote(step: StepReport): string {
   const notes = [
     step.unconfirmed && UNCONFIRMED,
+    step.views && viewTally(step.views),
     step.preview?.reason ?? (step.reasonCode === 'dryRun' ? step.resolvedTo : undefined) ?? step.reason,
     isFailure(step) && step.error?.code,
     step.status === 'failed' && step.optional && 'optional',
     step.carriedFrom && `carried over from ${step.carriedFrom.workflowId}`,
-    !step.carriedFrom && step.attempts > 1 && counted(step.attempts, 'attempt'),
+    !step.carriedFrom && step.attempts > 1 && counted(step.attempts, step.views ? 'job' : 'attempt'),
     step.shared && "shared another step's job",
     step.adopted && 'job adopted after a lost reply',
     ...(step.warnings ?? []).map((warning) => `warning: ${warning}`),

@@ -6,6 +6,8 @@ import type { RunReport, StepReport } from './report.js';
 const TEXT_BYTES = 400_000;
 const MAX_STEP_TEXT_BYTES = 4000;
 const QUALITY_BYTES = 250_000;
+const VIEW_REASONS_BYTES = 300_000;
+const MAX_VIEW_REASON_BYTES = 1000;
 const MAX_VARS = 100;
 
 /** A step's report, cut to its share of the whole. */
@@ -27,6 +29,17 @@ export function withinBudget(report: StepReport, steps: number): StepReport {
       return room >= 0;
     }),
   };
+}
+
+/** `all` is the number of views in the run. Where a reason's share is too small to say anything, the step's workflow has it. */
+export function viewsWithinBudget(views: StepReport['views'], all: number): StepReport['views'] {
+  const limit = Math.min(VIEW_REASONS_BYTES / all, MAX_VIEW_REASON_BYTES);
+  return (
+    views &&
+    Object.fromEntries(
+      Object.entries(views).map(([name, view]) => [name, { ...view, reason: cutToBytes(view.reason, limit) }]),
+    )
+  );
 }
 
 export function varsWithinBudget(vars: NonNullable<RunReport['vars']>): RunReport['vars'] {

@@ -6,7 +6,7 @@ import { isoTime } from '../text/duration.js';
 import { cut } from '../text/text.js';
 import type { Control } from '../wire-names.js';
 import { markSkipped, revokeAcceptance } from './run-events.js';
-import { dropIndex, isUnsuccessful, type RunState, stepOf, stepsBelow } from './run-state.js';
+import { blocksDependents, dropIndex, isUnsuccessful, type RunState, stepOf, stepsBelow } from './run-state.js';
 import { haltReason } from './scheduling.js';
 import { upstreams } from './upstreams.js';
 
@@ -51,13 +51,17 @@ export function decidePause(
 
 function retryStep(run: RunState, name: string): ControlDecision {
   const step = stepOf(run, name);
-  const { status, attempts, optional, url, fingerprint, unconfirmed } = step.report;
+  const { status } = step.report;
   if (!isUnsuccessful(step)) {
     const { blockedBy } = upstreams(run).get(name) ?? {};
     if (status === 'pending' && blockedBy) return { refusal: `"${name}" is blocked. Retry "${blockedBy}" to free it.` };
     return { refusal: `Only a failed or cancelled step can be retried, and "${name}" is ${stateOf(run, name)}.` };
   }
-  const started = [...stepsBelow(run, name)].find((below) => stepOf(run, below).report.startedAt !== undefined);
+  const wentOn = wentOnWithout(run, name);
+  if (wentOn.refusal) return { refusal: wentOn.refusal };
+  const started = [...stepsBelow(run, name)].find(
+    (below) => !wentOn.steps.includes(below) && stepOf(run, below).report.startedAt !== undefined,
+  );
   if (started) {
     return {
       refusal: `"${started}" has started without "${name}", and would be left stale. Rerun the run once it has ended.`,
@@ -66,14 +70,7 @@ function retryStep(run: RunState, name: string): ControlDecision {
   return (
     refusalWhileCancelling(run) ?? {
       apply(now) {
-        const report = { status: 'pending', attempts, optional, url, fingerprint, unconfirmed } as const;
-        Object.assign(step, {
-          report,
-          changedAt: now,
-          cancel: undefined,
-          earlierAttempts: attempts,
-          failedBefore: true,
-        });
+        putBack(run, [name, ...wentOn.steps], now);
         // What was refreshed before this step is redone cannot stand, nor can an acceptance of its earlier failure.
         for (const below of stepsBelow(run, name)) {
           Object.assign(stepOf(run, below), { refreshed: undefined, acceptsFailure: undefined });
@@ -81,6 +78,27 @@ function retryStep(run: RunState, name: string): ControlDecision {
       },
     }
   );
+}
+
+/** The steps below that have run without some of this one's views or tables. A repair gives them another turn. */
+function wentOnWithout(run: RunState, name: string): { steps: string[]; refusal?: string } {
+  const step = stepOf(run, name);
+  const isPartial = step.report.views || (step.output?.writes?.length && blocksDependents(step));
+  const steps = isPartial ? [...stepsBelow(run, name)].filter((below) => stepOf(run, below).report.startedAt) : [];
+  const running = steps.find((below) => stepOf(run, below).active);
+  return {
+    steps,
+    refusal: running && `"${running}" is going on with what does not read "${name}". Try again once it has ended.`,
+  };
+}
+
+/** Of those that went on, a step that succeeded read nothing of what failed, and stays as it is. */
+function putBack(run: RunState, names: string[], now: number): void {
+  for (const step of names.map((name) => stepOf(run, name)).filter(isUnsuccessful)) {
+    const { attempts, optional, url, fingerprint, unconfirmed } = step.report;
+    const report = { status: 'pending', attempts, optional, url, fingerprint, unconfirmed } as const;
+    Object.assign(step, { report, changedAt: now, cancel: undefined, earlierAttempts: attempts, failedBefore: true });
+  }
 }
 
 function skipStep(run: RunState, name: string): ControlDecision {
@@ -93,6 +111,8 @@ function skipStep(run: RunState, name: string): ControlDecision {
   if (step.report.status !== 'pending' && !isUnsuccessful(step)) {
     return { refusal: `"${name}" has already ended as ${step.report.status}.` };
   }
+  const wentOn = wentOnWithout(run, name);
+  if (wentOn.refusal) return { refusal: wentOn.refusal };
   const { blockedBy, blockedAbove } = upstreams(run).get(name) ?? {};
   if (blockedAbove)
     return { refusal: `"${blockedAbove}" above it is blocked too. Skip that first, or repair "${blockedBy}".` };
@@ -102,6 +122,11 @@ function skipStep(run: RunState, name: string): ControlDecision {
         Object.assign(step, { changedAt: now, acceptsFailure: blockedBy !== undefined });
         run.anyAccepted ||= step.acceptsFailure;
         if (step.gateFailure && step.report.status === 'failed') run.toAccept.push(name);
+        putBack(
+          run,
+          wentOn.steps.filter((below) => stepOf(run, below).report.status === 'blocked'),
+          now,
+        );
         markSkipped(run, name, 'operatorSkipped');
       },
     }

@@ -4,7 +4,7 @@ import { union } from '../plan/view-sets.js';
 import type { ReasonCode } from '../report/reasons.js';
 import { reported } from '../report/reasons.js';
 import type { StepReport } from '../report/report.js';
-import { withinBudget } from '../report/size-budget.js';
+import { viewsWithinBudget, withinBudget } from '../report/size-budget.js';
 import type { StepProgress } from '../step/progress.js';
 import type { StepOutcome } from '../step/step-state.js';
 import { isoTime } from '../text/duration.js';
@@ -38,7 +38,7 @@ export function markProgress(run: RunState, name: string, progress: StepProgress
 export function markEnded(
   run: RunState,
   name: string,
-  { refreshed, notBefore, why, itemEndedAt, gateFailure, ...outcome }: StepOutcome,
+  { refreshed, notBefore, why, itemEndedAt, gateFailure, failedInFabric, ...outcome }: StepOutcome,
   now: number,
 ): void {
   const step = stepOf(run, name);
@@ -59,16 +59,19 @@ export function markEnded(
     endedAt: isoTime(now),
     ...(why ? reported(why) : { reason: reason || undefined, reasonCode: cancel.reasonCode }),
     unconfirmed,
+    views: viewsWithinBudget(outcome.views, run.viewCount),
   };
   step.report = withinBudget(ended, run.steps.size);
-  if (outcome.status === 'succeeded') markRefreshed(run, step);
+  if (outcome.status === 'succeeded' || outcome.views) markRefreshed(run, step);
   indexEnd(run, name);
   revokeAcceptance(run, name);
 }
 
 function markRefreshed(run: RunState, { output, report }: RunStep): void {
   if (!output?.item || output.table) return;
-  const own = { views: output.views, since: Date.parse(report.startedAt ?? '') };
+  const refreshed =
+    report.views && Object.keys(report.views).filter((view) => report.views?.[view]?.status === 'refreshed');
+  const own = { views: refreshed ?? output.views, since: Date.parse(report.startedAt ?? '') };
   const known = run.refreshed.get(output.item.itemId) ?? own;
   run.refreshed.set(output.item.itemId, {
     views: union([known.views, own.views]),

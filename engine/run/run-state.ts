@@ -4,8 +4,9 @@ import type { Read } from '../job/resolved-step.js';
 import type { JobsAbove, LeftOutStep } from '../job/reuse/rules.js';
 import type { Chain } from '../plan/chain.js';
 import { ancestors, type Graph, graphOf, inOrder, reversed } from '../plan/graph.js';
+import { viewName } from '../plan/view-sets.js';
 import type { Reason } from '../report/reasons.js';
-import type { StepReport } from '../report/report.js';
+import type { StepReport, ViewReport } from '../report/report.js';
 import type { GateFailure, Refreshed } from '../step/step-state.js';
 
 export interface RunStep {
@@ -28,7 +29,11 @@ export interface RunStep {
   /** It is being retried, or failed in the run that this one repeats, so it reuses nothing. */
   failedBefore?: boolean;
   /** What it writes or waits for, and so what the steps below it read. */
-  output?: Pick<LeftOutStep, 'item' | 'views' | 'table'>;
+  output?: Pick<LeftOutStep, 'item' | 'views' | 'table'> & { writes?: Read[] };
+  /** It follows from an export, and so is stopped view by view. */
+  isDerived?: boolean;
+  /** By step above: it needs only these of that step's views. */
+  needs?: Record<string, string[]>;
   /** What an operator's skip accepts. */
   gateFailure?: GateFailure;
   /** These are for deciding on a reuse below it. `jobEndedAt` is set if it succeeded in this run. */
@@ -50,6 +55,8 @@ export interface RunState extends Pick<Chain, 'concurrency' | 'onFailure'> {
   downstream: Graph;
   order: string[];
   steps: Map<string, RunStep>;
+  /** In its steps that follow from an export. */
+  viewCount: number;
   startedAt: number;
   paused: boolean;
   /** By `pause --all`, so `resume --all` resumes it. */
@@ -98,7 +105,7 @@ export interface ReadyStep {
 
 export function newRun(startedAt: number): RunState {
   const flags = { paused: false, cancelled: false, closed: false };
-  const noSteps = { graph: new Map(), downstream: new Map(), order: [], steps: new Map() };
+  const noSteps = { graph: new Map(), downstream: new Map(), order: [], steps: new Map(), viewCount: 0 };
   return { concurrency: 1, onFailure: 'continue', ...noSteps, startedAt, ...flags, refreshed: new Map(), toAccept: [] };
 }
 
@@ -109,12 +116,21 @@ export function addSteps(run: RunState, chain: Chain): void {
   run.downstream = reversed(run.graph);
   run.order = inOrder(run.graph);
   for (const [position, name] of run.order.entries()) {
-    const { optional, ...step } = chain.steps[name] ?? {};
+    const { optional, needs = {}, ...step } = chain.steps[name] ?? {};
+    const derived = 'derived' in step ? step.derived : undefined;
+    run.viewCount += Object.keys(derived ?? {}).length;
     const report: StepReport = { status: 'pending', attempts: 0, ...(optional && { optional }) };
     run.steps.set(name, {
       report,
       position,
       startsNoJob: 'table' in step,
+      isDerived: derived !== undefined,
+      needs: Object.fromEntries(
+        Object.entries(needs).map(([above, tables]) => [
+          above,
+          tables.map(({ schema, table }) => viewName(`${schema}.${table}`)),
+        ]),
+      ),
       active: false,
       changedAt: run.startedAt,
       earlierAttempts: 0,
@@ -139,6 +155,20 @@ export function isUnsuccessful({ report }: RunStep): boolean {
 
 export function blocksDependents(step: RunStep): boolean {
   return isUnsuccessful(step) && (!step.report.optional || step.unconfirmed?.overdue === true);
+}
+
+/** A failure that is known view by view, or table by table, stops only what reads those. */
+export function blocks(name: string, above: RunStep, below: RunStep): boolean {
+  if (!blocksDependents(above)) return false;
+  const { views, status } = above.report;
+  if (status === 'cancelled' || above.unconfirmed) return true;
+  if (below.isDerived) return !views && !above.output?.writes?.length;
+  const needed = below.needs?.[name];
+  return !views || !needed || needed.some((view) => views[view] && !isUpToDate(views[view]));
+}
+
+export function isUpToDate(view: ViewReport | undefined): boolean {
+  return view?.status === 'refreshed' || view?.status === 'current';
 }
 
 /** Its job is running, or may be, so nothing below it can start. */

@@ -1,18 +1,21 @@
 // What a step reads and writes when it starts, and so what its job asks of the queue.
 
-import type { Read, ResolvedStep } from '../job/resolved-step.js';
+import type { Derived, Read, ResolvedStep } from '../job/resolved-step.js';
 import { intersection, union, viewName } from '../plan/view-sets.js';
 import type { Request } from '../queue/line.js';
-import { locksOn } from '../queue/locks.js';
 import type { RunState } from './run-state.js';
-import { stepOf } from './run-state.js';
+import { blocksDependents, isUpToDate, stepOf } from './run-state.js';
 import { readySteps } from './scheduling.js';
 
 /** Its sources, and the views of the steps directly above it in each lakehouse where it names no source. */
 export function readsOf(run: RunState, { name, item: own, views: written, reads: sources = [] }: ResolvedStep): Read[] {
+  if (stepOf(run, name).isDerived) return [];
   const named = new Set(sources.map(({ item }) => item.itemId));
   const outputs = [
-    ...(run.graph.get(name) ?? []).map((above) => stepOf(run, above).output ?? {}),
+    ...(run.graph.get(name) ?? []).map((above) => {
+      const { output = {} } = stepOf(run, above);
+      return { ...output, views: stepOf(run, name).needs?.[above] ?? output.views };
+    }),
     ...(stepOf(run, name).leftOutAbove ?? []),
   ];
   const above = outputs.flatMap(({ item, views, table }): Read[] => {
@@ -20,10 +23,13 @@ export function readsOf(run: RunState, { name, item: own, views: written, reads:
     return item?.kind === 'lakehouse' && !named.has(item.itemId) ? [{ item, views }] : [];
   });
   // A step must be able to repair a view of its own that it also lists as a source.
-  const isOwn = ({ item, views }: Read): boolean =>
-    item.itemId === own.itemId && Boolean(written?.includes(`${views}`));
+  const others = sources.map((source) =>
+    source.item.itemId === own.itemId
+      ? { ...source, views: source.views?.filter((view) => !written?.includes(view)) }
+      : source,
+  );
   const byItem = new Map<string, Read>();
-  for (const { item, views } of [...sources.filter((source) => !isOwn(source)), ...above]) {
+  for (const { item, views } of [...others, ...above]) {
     const known = byItem.get(item.itemId);
     byItem.set(item.itemId, { item, views: known ? union([known.views, views]) : views });
   }
@@ -31,13 +37,6 @@ export function readsOf(run: RunState, { name, item: own, views: written, reads:
     const done = run.refreshed.get(read.item.itemId);
     return { ...read, refreshed: done && { ...done, views: intersection(done.views, read.views) } };
   });
-}
-
-export function locksOf({ item, views, alsoWrites = [], reads = [] }: ResolvedStep): Pick<Request, 'reads' | 'writes'> {
-  return {
-    reads: locksOn(reads.map((read) => ({ itemId: read.item.itemId, views: read.views }))),
-    writes: locksOn([...alsoWrites.map((itemId) => ({ itemId })), { itemId: item.itemId, views }]),
-  };
 }
 
 /** Whether the run will want a permit of the same pool as soon as this step has ended. */
@@ -48,4 +47,26 @@ export function goesOnInPool(run: RunState, name: string, pools: ReadonlyMap<str
     pools.has(name) &&
     ((run.downstream.get(name) ?? []).some(wants) || readySteps(run).some((step) => wants(step.name)))
   );
+}
+
+/** What the run knows, when a derived step starts, of the tables that its views read. */
+export function derivedAtStart(run: RunState, name: string, derived: Derived, force: boolean): Derived {
+  const unavailable: [string, string][] = [];
+  for (const above of run.graph.get(name) ?? []) {
+    const step = stepOf(run, above);
+    if (!blocksDependents(step)) continue;
+    const { views = {} } = step.report;
+    const own = { item: step.output?.item, views: Object.keys(views).filter((view) => !isUpToDate(views[view])) };
+    for (const { item, views: tables = [] } of [own, ...(step.output?.writes ?? [])])
+      for (const table of tables) unavailable.push([`${item?.itemId}/${table}`, above]);
+  }
+  const read = new Set(derived.sources.map(({ key }) => key));
+  const items = new Set(derived.sources.flatMap(({ item }) => item?.itemId ?? []));
+  return {
+    ...derived,
+    force,
+    repairs: stepOf(run, name).failedBefore,
+    unavailable: Object.fromEntries(unavailable.filter(([key]) => read.has(key))),
+    refreshed: Object.fromEntries([...items].map((itemId) => [itemId, run.refreshed.get(itemId)])),
+  };
 }

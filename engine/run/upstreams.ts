@@ -1,5 +1,5 @@
 import type { RunState, Upstream } from './run-state.js';
-import { blocksDependents, mayBeWriting, stepOf } from './run-state.js';
+import { blocks, mayBeWriting, stepOf } from './run-state.js';
 
 /** Order holds through steps that do not run, so this looks at all ancestors and not only at the nearest. */
 export function upstreams(run: RunState): Map<string, Upstream> {
@@ -18,7 +18,11 @@ export function upstreamOf(run: RunState, name: string, known: ReadonlyMap<strin
     const willRun = step.active || (pending && above?.blockedBy === undefined);
     const accepted = step.acceptsFailure && !above?.blockedAbove;
     own.waitsFor ??= willRun || mayBeWriting(step) ? dependency : above?.waitsFor;
-    own.blockedBy ??= blocksDependents(step) ? dependency : accepted ? undefined : above?.blockedBy;
+    own.blockedBy ??= blocks(dependency, step, stepOf(run, name))
+      ? dependency
+      : accepted
+        ? undefined
+        : above?.blockedBy;
     own.blockedAbove ??= above?.blockedAbove ?? (pending && !willRun ? dependency : undefined);
     own.readyAt = Math.max(own.readyAt, step.changedAt, above?.readyAt ?? 0);
   }

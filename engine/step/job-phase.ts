@@ -80,6 +80,8 @@ export function timeNotWaiting(
 
 export function afterOthersJob(state: StepState, outcome: JobOutcome, at: Moment): StepTransition {
   const { policy } = state.step;
+  // The other job may have been for these views, which the record then shows.
+  if (state.whole) return { outcome: { status: 'blocked', attempts: state.attempts } };
   const fits = !outcome.reused && canShare(state, outcome);
   if (!fits || outcome.result === 'stopped' || outcome.result === 'gaveUp' || outcome.result === 'dropped') {
     return { state };
@@ -116,7 +118,8 @@ function afterLastJob(state: StepState, outcome: JobOutcome, jobFacts: Omit<Step
     return { outcome: { ...facts, status: 'cancelled', reason } };
   }
   const error = outcome.result === 'gaveUp' ? outcome.problem : explainFailure(item, job?.failure);
-  return { outcome: { ...facts, status: 'failed', error } };
+  const failedInFabric = outcome.result === 'failed' && !isTransient(job?.failure, state.step.policy.retryOn);
+  return { outcome: { ...facts, status: 'failed', error, failedInFabric } };
 }
 
 // The run that displaced ours may not show in the list at all, so this backs off even though it uses no attempt.

@@ -5,9 +5,13 @@ const PHASES = [
   { name: 'table', isPending: ({ step, table }) => Boolean(step.table) && !table?.landed },
   { name: 'holds', isPending: ({ mayNeedFull, readsUnchecked }) => Boolean(mayNeedFull || readsUnchecked) },
   { name: 'gatesAbove', isPending: ({ toJudge }) => Boolean(toJudge?.length) },
-  { name: 'job', isPending: ({ step, refreshed }) => !step.table && !refreshed },
+  {
+    name: 'views',
+    isPending: ({ step, progress }) => Object.keys(step.derived?.views ?? {}).some((view) => !progress?.settled[view]),
+  },
+  { name: 'job', isPending: ({ step, refreshed }) => !step.table && !step.derived && !refreshed },
   { name: 'sync', isPending: ({ step, sync }) => Boolean(step.syncSqlEndpoint) && !sync?.done },
-  { name: 'gate', isPending: ({ step, gate }) => Boolean(step.gates) && !gate?.passed },
+  { name: 'gate', isPending: ({ step, gate }) => Boolean(step.gates) && !step.derived && !gate?.passed },
 ] as const satisfies { name: string; isPending(state: StepState): boolean }[];
 
 export type Phase = (typeof PHASES)[number]['name'];

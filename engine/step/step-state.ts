@@ -4,12 +4,13 @@ import { waitTimeoutProblem } from '../call/advice.js';
 import type { Timing } from '../call/call-result.js';
 import type { RetryState } from '../call/retrying.js';
 import type { Job } from '../job/job.js';
+import type { JobState } from '../job/job-state.js';
 import type { HeldBack, ResolvedStep } from '../job/resolved-step.js';
 import type { ViewRefresh } from '../plan/quality.js';
 import type { TableCursor } from '../plan/table-version.js';
 import type { Reason } from '../report/reasons.js';
 import { reported } from '../report/reasons.js';
-import type { Problem, StepReport } from '../report/report.js';
+import type { Problem, StepReport, ViewReport } from '../report/report.js';
 import { jobWorkflowId } from '../wire-names.js';
 
 /** The completed job that a step stands on. With it, a retry goes on from the phase after the job. */
@@ -26,6 +27,25 @@ export interface GateFailure {
   breachedAt?: string;
 }
 
+export interface ViewProgress {
+  /** Those that need nothing more. */
+  settled: Record<string, ViewReport>;
+  /** Why each of the others is behind, as last seen. */
+  behind: Record<string, string>;
+  /** Those that a job of this step has refreshed, and whose gates' verdicts have yet to be read. */
+  refreshed: string[];
+  /** Parts of a job that failed, to be run apart, the first first. With `atFault`, the fault is known to lie in it. */
+  parts: { views: string[]; atFault?: boolean }[];
+  failedJobs: number;
+  /** Readings in a row that a transient error spoiled. */
+  failedReadings: number;
+  /** Of the latest job, and of the first that failed for good. */
+  last?: Pick<StepOutcome, 'jobId' | 'refreshedAt' | 'warnings'>;
+  error?: Problem;
+  quality: ViewRefresh[];
+  gateFailure?: GateFailure;
+}
+
 export interface StepState {
   step: ResolvedStep;
   timing: Timing;
@@ -39,6 +59,12 @@ export interface StepState {
   attempts: number;
   /** Jobs in a row that Fabric dropped, or that failed for another step. */
   misses: number;
+  /** Of a derived step: how its views stand. */
+  progress?: ViewProgress;
+  /** While a job for some of its views is under way, `step` is that job's, and this is the step itself. */
+  whole?: { step: ResolvedStep; attempts: number };
+  /** The sources of that job, as they were read when its views were chosen. */
+  evidence?: JobState['evidence'];
   /** It is being retried or rerun, and has yet to see whether a breach calls for a full refresh. */
   mayNeedFull?: boolean;
   /** The ids of jobs above whose gates it has tried to judge, and those that it still has to. */
@@ -78,9 +104,12 @@ export interface StepOutcome
     | 'quality'
     | 'unconfirmed'
     | 'warnings'
+    | 'views'
   > {
   status: 'succeeded' | 'failed' | 'cancelled' | 'blocked';
   gateFailure?: GateFailure;
+  /** Its job ran, and failed in a way that no retry would mend. */
+  failedInFabric?: boolean;
   /** The reason of a success, or of being blocked. */
   why?: Reason;
   /** For a reused step: when its item's last job ended, whoever started it. */
@@ -102,7 +131,7 @@ export function newStep(
 ): StepState {
   const waitDeadline = now + step.policy.waitTimeoutMs;
   const jobOwnerId = jobWorkflowId(taskQueue, step.item.itemId);
-  const mayNeedFull = failedBefore && !refreshed && step.gates?.some(({ holds }) => holds);
+  const mayNeedFull = failedBefore && !refreshed && !step.derived && step.gates?.some(({ holds }) => holds);
   return { step, timing, jobOwnerId, readyAt, waitDeadline, notBefore, attempts: 0, misses: 0, refreshed, mayNeedFull };
 }
 

@@ -43,6 +43,7 @@ async function readForward(log: DeltaLog, since: TableCursor): Promise<KnownTabl
     cursor: { ...kept, path: log.path, version, etag },
     changed: firstChange !== undefined,
     firstChangeAt: firstChange?.at,
+    lastChangeAt: commits.findLast(({ effect }) => effect !== 'none')?.at,
     now: anchor.repliedAt ?? Date.now(),
   };
 }

@@ -26,7 +26,7 @@ test('a watch keeps a chain within its lag, through a failure and a maintenance 
     activities: { chains: cwd, webhookUrl: chat.url },
   });
   const { fabric, client } = here;
-  const { run, json, start } = terminal(cwd, envOf(here));
+  const { run, start } = terminal(cwd, envOf(here));
   const jobs = () => ['a', 'b', 'c'].map((name) => ourJobs(fabric.item(name)).length);
   const watchId = watchWorkflowId(here.taskQueue, 'watched');
   const until = (report) => eventually(async () => expect(await watchStatus(client, watchId)).toMatchObject(report));

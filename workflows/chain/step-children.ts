@@ -1,13 +1,14 @@
 // A run's side of its steps' workflows: their start, their signals and their end.
 
 import { ChildWorkflowFailure, setHandler, workflowInfo } from '@temporalio/workflow';
+import { locksOf } from '../../engine/job/permits.js';
 import type { ResolvedStep } from '../../engine/job/resolved-step.js';
 import { runName } from '../../engine/report/report.js';
 import { rulesAtStart } from '../../engine/run/reuse-rules.js';
 import { markEnded, markProgress, markStarted } from '../../engine/run/run-events.js';
 import type { ReadyStep } from '../../engine/run/run-state.js';
 import { stepOf } from '../../engine/run/run-state.js';
-import { goesOnInPool, locksOf, readsOf } from '../../engine/run/step-request.js';
+import { derivedAtStart, goesOnInPool, readsOf } from '../../engine/run/step-request.js';
 import { addTimeWaited } from '../../engine/run/time-waited.js';
 import type { StepOutcome } from '../../engine/step/step-state.js';
 import { afterOwnershipCheck, newStep } from '../../engine/step/step-state.js';
@@ -77,11 +78,12 @@ async function runChild(run: Run, prepared: Prepared, { name, readyAt }: ReadySt
 
 function asItStarts(run: Run, { plan, pools }: Prepared, resolved: ResolvedStep): ResolvedStep {
   const { workflowId, firstExecutionRunId: runId, startTime } = workflowInfo();
-  const { name, reuse } = resolved;
+  const { name, reuse, derived } = resolved;
   const step = { ...resolved, runId, reads: readsOf(run.state, resolved) };
   return {
     ...step,
     reuse: reuse && rulesAtStart(run.state, name, reuse, { ...plan, trigger: run.trigger }),
+    derived: derived && derivedAtStart(run.state, name, derived, Boolean(plan.force || plan.full)),
     request: {
       queue: { workflowId: jobQueueId(plan.taskQueue), forJobs: true },
       name: cut(`${runName(run)}/${name}`, 100),

@@ -19,7 +19,8 @@ export async function recordEnd(job: JobState, outcome: JobOutcome, permit: Perm
       // A reset fails the activities that were running.
       .catch(write);
   if (!job.job?.recorded) await permit.sent().then(write);
-  return { ...outcome, locked: (permit.held && locksForGate(job, outcome)) || undefined };
+  // The versions can be many, and only the record needs them.
+  return { ...outcome, versions: undefined, locked: (permit.held && locksForGate(job, outcome)) || undefined };
 }
 
 /** For a poll to write if it finds the job completed. Not with versions, which would swell the history of every poll. */
@@ -29,10 +30,10 @@ export function endingIfCompleted(job: JobState, permit: Permit): JobEnding | un
 }
 
 function endingOf(job: JobState, outcome: JobOutcome, { state }: Permit): JobEnding {
-  const { item, scope, views, gates, runId, reuse, evidence } = job;
+  const { item, scope, views, gates, runId, reuse, evidence, inputs, definitionId } = job;
   const stepId = workflowInfo().parent?.workflowId;
   return {
-    work: { item, scope, views, gates, runId, reuse, hiddenViews: evidence?.missingViews },
+    work: { item, scope, views, gates, runId, reuse, inputs, definitionId, hiddenViews: evidence?.missingViews },
     outcome,
     toQueue: state?.ticketId
       ? { queue: state.queue, message: lastMessage(job, outcome, state.ticketId, stepId) }

@@ -5,6 +5,7 @@ import type { Phase } from '../../engine/step/phases.js';
 import { currentPhase } from '../../engine/step/phases.js';
 import type { StepOutcome, StepState, StepTransition } from '../../engine/step/step-state.js';
 import { afterOwnershipCheck, cancelledStep, succeededStep } from '../../engine/step/step-state.js';
+import { afterJobForViews, derivedOutcome } from '../../engine/step/view-outcomes.js';
 import { InternalFailureType } from '../../engine/wire-names.js';
 import * as replay from '../replay/moves.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
@@ -19,6 +20,7 @@ import { reportAndWait } from './context.js';
 import { getJob } from './get-job.js';
 import { checkQuality, syncEndpoint } from './sql-endpoint.js';
 import { awaitData } from './table.js';
+import { chooseViews } from './views.js';
 
 export interface StepInput {
   state: StepState;
@@ -30,6 +32,7 @@ const PHASES: Record<Phase, (state: StepState, context: StepContext) => Promise<
   table: awaitData,
   holds: readHolds,
   gatesAbove: judgeGateAbove,
+  views: chooseViews,
   job: getJob,
   sync: syncEndpoint,
   gate: checkQuality,
@@ -47,7 +50,7 @@ export function fabricRefreshStep({ state, reporting }: StepInput): Promise<Step
     const context: StepContext = { reporting, cancelled, ownership, locked: state.locked };
     setHandler(ticketsQuery, () => ({ judging: context.locked, unsure: ownership.unsure() }), INTERNAL);
     const ended = await runPhases({ ...state, step }, context);
-    if (context.locked && step.request) await sendToQueue(step.request.queue, { judged: workflowInfo().workflowId });
+    await releaseViews({ ...state, step }, context);
     if (ownership.recovering()) await ownership.recovered();
     const outcome = afterOwnershipCheck(ended, ownership.disowned, ownership.unconfirmedStrays.size > 0);
     showDetails(reporting, [outcome.status, describeEnd(outcome)].filter(Boolean).join(': '));
@@ -67,22 +70,35 @@ function describeEnd({ error, reason }: StepOutcome): string | undefined {
 /** With `nested`, the phases are those of a job above, and belong to one move of the step's own. */
 async function runPhases(from: StepState, context: StepContext, nested = false): Promise<StepOutcome> {
   const { reporting, cancelled, ownership } = context;
-  let state = from;
-  for (let phase = currentPhase(state); phase; phase = currentPhase(state)) {
-    if (phase !== 'job' && replay.syncsWithoutPhases()) return replay.syncAndGate(state, context);
-    if (ownership.recovering()) await ownership.recovered();
-    if (cancelled()) return cancelledStep(state);
-    if (workflowInfo().continueAsNewSuggested && !nested)
+  for (let state = from; ; ) {
+    const phase = currentPhase(state);
+    if (phase && phase !== 'job' && replay.syncsWithoutPhases()) return replay.syncAndGate(state, context);
+    if (phase && ownership.recovering()) await ownership.recovered();
+    if (phase && !cancelled() && workflowInfo().continueAsNewSuggested && !nested)
       await continueAsNew<typeof fabricRefreshStep>({ state, reporting });
 
-    const next = await PHASES[phase](state, context);
+    let next: StepTransition = !phase
+      ? { outcome: succeededStep(state) }
+      : cancelled()
+        ? { outcome: cancelledStep(state) }
+        : await PHASES[phase](state, context);
+    if ('outcome' in next && !state.whole)
+      return state.step.derived ? derivedOutcome(state, next.outcome) : next.outcome;
+    if ('outcome' in next) {
+      await releaseViews(state, context);
+      next = afterJobForViews({ ...state, locked: undefined }, next.outcome);
+    }
     if ('outcome' in next) return next.outcome;
     state = next.state;
     context.locked ||= state.locked;
-    if (!nested) reporting.attempts = state.attempts;
+    if (!nested) reporting.attempts = state.attempts + (state.whole?.attempts ?? 0);
     if (next.wait) await reportAndWait(context, state.step.item, next.wait);
   }
-  return succeededStep(state);
+}
+
+async function releaseViews({ step }: StepState, context: StepContext): Promise<void> {
+  if (context.locked && step.request) await sendToQueue(step.request.queue, { judged: workflowInfo().workflowId });
+  context.locked = false;
 }
 
 async function readHolds(state: StepState): Promise<StepTransition> {

@@ -23,8 +23,8 @@ export async function checkSources(
 ): Promise<Check[]> {
   await addReuseRules(chain, steps.values(), lookUpForReuse(fabric));
   const findings: Check[] = [];
-  for (const { name: subject, reuse, table } of steps.values()) {
-    const sources = table ? [{ ...table, key: table.name }] : (reuse?.sources ?? []);
+  for (const { name: subject, reuse, derived, table } of steps.values()) {
+    const sources = table ? [{ ...table, key: table.name }] : ((derived ?? reuse)?.sources ?? []);
     if (sources.length === 0) continue;
     const readings = await readSources(
       fabric,

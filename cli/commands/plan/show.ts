@@ -7,6 +7,7 @@ import { type Chain, itemOf, KINDS, mayReuse } from '../../../engine/plan/chain.
 import { graphOf } from '../../../engine/plan/graph.js';
 import type { Preview } from '../../../engine/prepare/preview.js';
 import { runName } from '../../../engine/report/report.js';
+import { viewLines } from '../../../engine/report/view-lines.js';
 import { estimates, forecast } from '../../../engine/run/forecast.js';
 import { formatDuration, formatTime, isoTime } from '../../../engine/text/duration.js';
 import { counted, someOf } from '../../../engine/text/text.js';
@@ -79,6 +80,8 @@ export async function showPlan(file: string, flags: PlanFlags): Promise<void> {
     ...table(rows),
     '',
   );
+  const views = viewLines(steps.map(({ name, preview }) => [name, preview?.views]));
+  if (views.length > 0) print(...views, '');
   print(`Critical path${expected ? '' : ', by depth'}: ${criticalPath.join(' > ')}`);
   if (expected) {
     const guess = guessedSteps > 0 ? `, guessing at ${counted(guessedSteps, 'step')}` : '';

@@ -10,6 +10,8 @@ export interface ReuseRules {
   maxAgeMs: number;
   /** Why nothing is reused this time. The sources are still read, for the next. */
   off?: keyof typeof WHY_OFF;
+  /** Where its step has already chosen its views: the versions that it saw, from which the sources are read on. */
+  since?: Versions;
   /** For `freshFor`: every step above. */
   above?: JobsAbove;
   /** For `sources`: the lakehouse steps directly above, in whose lakehouse no source lies. */
@@ -95,4 +97,9 @@ export function readsTables(rules: ReuseRules | undefined): boolean {
 export function sourceOf(lakehouse: string, ref: TableRef): Source {
   const { itemId, schema, table } = ref;
   return { name: `${lakehouse}.${schema}.${table}`, key: `${itemId}/${schema}.${table}`.toLowerCase(), ref };
+}
+
+/** A source as one of its lakehouse's views or tables. */
+export function nameInLakehouse({ key }: Pick<Source, 'key'>): string {
+  return key.slice(key.indexOf('/') + 1);
 }

@@ -19,7 +19,11 @@ const COMPARE_TRIES = 3;
 
 export function afterDefine(state: JobState, result: CallResult<string>, at: Moment): JobState {
   if (result.kind === 'ok')
-    return { ...afterSuccess(state, result, at), definitionId: result.value, stage: state.reuse ? 'compare' : 'look' };
+    return {
+      ...afterSuccess(state, result, at),
+      definitionId: result.value,
+      stage: state.reuse && !state.evidence ? 'compare' : 'look',
+    };
   const next = failedBeforeStart(state, result, at, 'find or create an execution definition on');
   // A create that had no reply is given time to show in the list, which is read first.
   const mayHaveCreated = result.kind === 'unavailable' && result.sent;

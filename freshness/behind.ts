@@ -1,0 +1,100 @@
+// Whether a view is behind, and why. Whatever is lost, unreadable or unknown means that it is.
+
+import type { Derived } from '../engine/job/resolved-step.js';
+import { nameInLakehouse } from '../engine/job/reuse/rules.js';
+import type { TableCursor, TableReading } from '../engine/plan/table-version.js';
+import { formatDuration } from '../engine/text/duration.js';
+import type { ItemRecord, RecordedJob } from './record.js';
+
+/** `isView` is set on one of the step's own views. */
+export type ViewSource = Derived['sources'][number] & { isView?: boolean };
+
+export interface View {
+  name: string;
+  /** The id of its lakehouse. */
+  itemId: string;
+  sources: ViewSource[];
+  /** Changes with its definition, or with its list of sources. */
+  inputs: string;
+  alwaysBehind?: string;
+  maxAgeMs: number;
+}
+
+/** What is known of a view without reading anything but its item's record. */
+export interface ViewPast {
+  /** The last completed job that covered it, and whose sources are known. */
+  last?: RecordedJob;
+  /** The last job that covered it, if that did not complete. */
+  failed?: RecordedJob;
+  /** When a job last covered it, by Temporal's clock. */
+  coveredAt?: number;
+}
+
+export interface Observations {
+  pastOf(view: string): ViewPast;
+  /** Undefined if it was not read. */
+  readingOf(source: ViewSource, since: TableCursor | undefined): TableReading | undefined;
+  /** Undefined if OneLake did not answer. */
+  exists(view: string): boolean | undefined;
+  now: number;
+}
+
+/** In one pass over the record, since a lakehouse may have thousands of views. */
+export function pastsOf({ jobs = [] }: ItemRecord, views: readonly View[]): Map<string, ViewPast> {
+  const byName = new Map(views.map((view) => [view.name, view]));
+  const pasts = new Map(views.map(({ name }): [string, ViewPast] => [name, {}]));
+  for (const job of jobs) {
+    for (const name of job.views ?? byName.keys()) {
+      const [view, past] = [byName.get(name), pasts.get(name)];
+      if (!view || !past || past.last) continue;
+      if (past.coveredAt === undefined && job.result !== 'completed') past.failed = job;
+      past.coveredAt ??= job.at;
+      // A typed step's job serves too, if it read all that the view does.
+      const knowsSources =
+        job.inputs ??
+        (job.refresh && view.sources.every((source) => isWrittenBy(job, view, source) || job.versions?.[source.key]));
+      if (job.result === 'completed' && knowsSources) past.last = job;
+    }
+  }
+  return pasts;
+}
+
+/** Why its sources need not even be read, if that is so. */
+export function whyBehindAnyway(view: View, { last, failed }: ViewPast, now: number): string | undefined {
+  if (view.alwaysBehind) return view.alwaysBehind;
+  if (failed)
+    return `its last job, ${failed.job.id}, ${failed.result === 'partial' ? 'may have skipped it' : 'did not complete'}`;
+  if (!last) return 'no earlier job is known';
+  if (last.inputs && last.inputs[view.name] !== view.inputs) return 'its definition or its list of sources has changed';
+  return now - last.at > view.maxAgeMs
+    ? `its last job is older than the maxAge of ${formatDuration(view.maxAgeMs)}`
+    : undefined;
+}
+
+export function whyBehind(view: View, seen: Observations): string | undefined {
+  const past = seen.pastOf(view.name);
+  const { last } = past;
+  const anyway = whyBehindAnyway(view, past, seen.now);
+  if (anyway || !last) return anyway;
+  const exists = seen.exists(view.name);
+  if (!exists)
+    return exists === false ? 'its table is no longer in OneLake' : 'OneLake did not say whether its table exists';
+  for (const source of view.sources) {
+    const since = last.versions?.[source.key] ?? undefined;
+    const reading = seen.readingOf(source, since);
+    if (!reading || 'unknown' in reading) return reading?.unknown ?? `${source.name} was not read`;
+    if (isWrittenBy(last, view, source)) {
+      // That job changed it too, so only what came after the job counts. OneLake's times are too coarse to tell ours.
+      const changedAt = reading.lastChangeAt ?? reading.newestAt ?? Number.NaN;
+      const byLaterJob = (seen.pastOf(nameInLakehouse(source)).coveredAt ?? 0) > last.at;
+      if (byLaterJob || (reading.changed && !(changedAt <= Date.parse(last.job.endedAt ?? ''))))
+        return `${source.name} changed`;
+    } else if (!since) return `${source.name} could not be read before its last job`;
+    else if (reading.changed) return `${source.name} changed`;
+  }
+  return undefined;
+}
+
+function isWrittenBy({ views }: RecordedJob, { itemId }: View, source: ViewSource): boolean {
+  return source.item?.itemId === itemId && (views?.includes(nameInLakehouse(source)) ?? source.isView === true);
+}
