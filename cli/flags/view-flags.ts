@@ -99,7 +99,7 @@ function addLakehouse(text: string, earlier: ForPath[] = []): ForPath[] {
   return [...earlier, choice];
 }
 
-function addWorkspace(text: string, earlier: ForPath[] = []): ForPath[] {
+export function addWorkspace(text: string, earlier: ForPath[] = []): ForPath[] {
   const choice = parseForPath(text);
   if (/\$[{(A-Za-z_]|\{/.test(withoutVariables(choice.value))) {
     throw new InvalidArgumentError('Write a variable as ${name}, and put the argument in single quotes.');

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parseChainText } from '../../chain/chain-text.js';
-import { chainText } from '../../cli/commands/init/chain-text.js';
-import { draftSteps } from '../../cli/commands/init/draft.js';
 import { findWorkspaces, readLakehouses } from '../../cli/commands/init/tenant.js';
 import { startEmulator } from '../../emulator/index.js';
 import { FabricClient } from '../../fabric/index.js';
+import { chainText } from '../../views/init/chain-text.js';
+import { draftSteps } from '../../views/init/draft.js';
 import { runCli } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 
@@ -130,6 +130,18 @@ test("in a cycle, a view's read wins over a shortcut, and a view that reads the 
   expect(steps).toMatchObject({ a: { dependsOn: [] }, b: { dependsOn: ['a'] } });
   expect(text).toContain('# Guess: it need not wait for b');
   expect(text).toContain('# No sources are suggested, since its view dbo.x reads the clock.');
+});
+
+test("lakehouses that read each other's views are split, as lineage splits them", async () => {
+  const lakehouses = [
+    { name: 'a', tables: [view('dbo.x', ['dbo.t']), view('dbo.z', ['b.dbo.y'])] },
+    { name: 'b', tables: [view('dbo.y', ['a.dbo.x'])] },
+  ];
+  expect((await (await emulate({ W: { lakehouses } })).draft()).steps).toMatchObject({
+    'a-1': { views: ['dbo.x'], dependsOn: [] },
+    b: { dependsOn: ['a-1'] },
+    'a-2': { views: ['dbo.z'], dependsOn: ['b'] },
+  });
 });
 
 test("the tenant's names stay text", async () => {

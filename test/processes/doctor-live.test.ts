@@ -32,7 +32,7 @@ test('it reports each assumption, and saves the exchanges without tokens, names 
   lh.scriptSync({ fail: { errorCode: 'Broken', message } });
   const [{ code, stdout }] = await Promise.all([run(`${LIVE} --yes --save report.json`), finishing()]);
   expect(stdout).toMatch(/^not held +sync: .*\n +It failed as Broken\.\n +secretview of .*\n +So: /m);
-  expect(stdout).toContain(`${Object.keys(ASSUMPTIONS).length - 1} held, 1 not held, 0 not tested.`);
+  expect(stdout).toContain(`${Object.keys(ASSUMPTIONS).length - 2} held, 1 not held, 1 not tested.`);
   expect(code).toBe(1);
 
   const text = saved('report.json');

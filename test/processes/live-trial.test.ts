@@ -16,12 +16,13 @@ const timing = { callMs: 20_000, pickUpMs: 0, startMs: 20_000, catchUpMs: 300, p
 async function tryOut({
   options = {},
   lakehouse = {},
+  moreViews = [{ name: 'dbo.weekly', reads: ['dbo.daily'] }],
   plan = {},
   arrange = (_fabric, _lh, _stop) => {},
   waits = {},
   timeoutMs = 30_000,
 }) {
-  const tables = [{ name: 'dbo.daily', reads: ['dbo.orders'] }, 'dbo.orders'];
+  const tables = [{ name: 'dbo.daily', reads: ['dbo.orders'] }, 'dbo.orders', ...moreViews];
   const lakehouses = [{ name: 'lh', tables, views: ['dbo.daily'], ...lakehouse }];
   const fabric = await startEmulator({ jobMs: 0, retryAfterSeconds: 0, workspaces: { W: { lakehouses } }, ...options });
   try {
@@ -58,7 +59,14 @@ describe.concurrent('the trial', () => {
     async (overlap) => {
       const { broken, untested, error, lh } = await tryOut({ options: { overlap, clockOffsetMs: 600_000 } });
       expect({ broken, untested, error }).toEqual({ broken: [], untested: [], error: undefined });
-      expect(lh.jobs.map(({ status, dropped }) => dropped || status)).toEqual(['Cancelled', 'Completed', true]);
+      expect(lh.jobs.map(({ status, dropped }) => dropped || status)).toEqual([
+        'Cancelled',
+        'Completed',
+        true,
+        'Completed',
+      ]);
+      expect(lh.jobs[3]).toMatchObject({ full: true, views: [{ name: 'dbo.daily' }] });
+      expect(lh.definitions).toEqual([]);
     },
   );
 
@@ -69,8 +77,9 @@ describe.concurrent('the trial', () => {
       run: () => lh.jobs.map((job) => Object.assign(job, { invokeType: 'Api' })),
     });
   const refuseThird = (fabric) => fabric.fault({ on: 'startJob', skip: 2, reply: { status: 409 } });
+  const beforeSelection = (act) => (fabric, lh) => fabric.fault({ on: 'createDefinition', run: () => act(lh) });
   const breaks = [
-    ['job-id', { plan: { withoutId: true } }, '1 of 3 starts'],
+    ['job-id', { plan: { withoutId: true } }, '1 of 4 starts'],
     ['listed', { options: { listLagMs: 60_000 }, waits: { startMs: 0 } }, 'still missing'],
     ['label', { arrange: relabel }, 'Api'],
     ['start-time', { options: { startTimeShiftMs: -60_000 } }, 'before the listing'],
@@ -82,7 +91,7 @@ describe.concurrent('the trial', () => {
     ['sql-login', { lakehouse: { refuseSqlLogin: true }, waits: { patienceMs: 2000 } }, 'refused'],
     ['metrics-columns', { lakehouse: { metricsWithout: ['TotalRowsDropped'] } }, 'column is missing'],
     ['metrics-times', { lakehouse: { metricsOffsetMs: 7_200_000 } }, "2 h after the job's end"],
-    ['metrics-counts', { plan: { views: [{ processed: 1, dropped: 2 }] } }, '0 of 1 row'],
+    ['metrics-counts', { plan: { views: [{ processed: 1, dropped: 2 }] } }, '0 of 2 rows'],
     ['delta-log', { arrange: always({ on: 'listPaths', reply: { status: 403 } }) }, 'could not be read'],
     [
       'delta-log',
@@ -97,6 +106,9 @@ describe.concurrent('the trial', () => {
       },
       'had no commit',
     ],
+    ['selection', { arrange: beforeSelection((lh) => lh.table('weekly').commit()) }, '1 of 1 other'],
+    ['selection', { arrange: beforeSelection((lh) => Object.assign(lh.table('daily'), { write() {} })) }, 'no commit'],
+    ['selection', { arrange: always({ on: 'createDefinition', reply: { status: 400 } }) }, 'refused'],
     ['view-metadata', { lakehouse: { tables: [{ name: 'dbo.daily', view: true }] } }, '0 of 1 view'],
   ];
 
@@ -115,6 +127,29 @@ describe.concurrent('the trial', () => {
     expect({ broken, untested }).toEqual({ broken: [], untested: ['cancel', 'overlap'] });
   });
 
+  test('selects a view that has others above and below it', async () => {
+    const moreViews = [
+      { name: 'dbo.weekly', reads: ['dbo.daily'] },
+      { name: 'dbo.yearly', reads: ['dbo.weekly'] },
+    ];
+    const { broken, lh } = await tryOut({ moreViews });
+    expect({ broken, views: lh.jobs[3].views }).toMatchObject({ broken: [], views: [{ name: 'dbo.weekly' }] });
+  });
+
+  test('starts no selection in a lakehouse of one view', async () => {
+    const { untested, lh } = await tryOut({ moreViews: [] });
+    expect({ untested, jobs: lh.jobs.length }).toEqual({ untested: ['selection'], jobs: 3 });
+  });
+
+  test('deletes its definition after an interruption, or gives the command', async () => {
+    const stopped = await tryOut({
+      arrange: (fabric, _, stop) => fabric.fault({ on: 'startJob', skip: 3, run: stop }),
+    });
+    expect({ running: stopped.running, definitions: stopped.lh.definitions }).toEqual({ running: [], definitions: [] });
+    const { error, lh } = await tryOut({ arrange: always({ on: 'deleteDefinition', reply: { status: 403 } }) });
+    expect(error.message).toMatch(new RegExp(`definitions delete .* ${lh.definitions[0].displayName}$`));
+  });
+
   test('reports a refresh that fails, and blames no assumption', async () => {
     const { broken, error } = await tryOut({ plan: { fail: { errorCode: 'MLV_NOT_FOUND', message: 'No such view' } } });
     expect(broken).toEqual([]);
@@ -129,7 +164,7 @@ describe.concurrent('the trial', () => {
       fabric.fault({ on: 'getJob', reply: { status: 503 } });
     };
     const { broken, untested, lh } = await tryOut({ arrange });
-    expect({ broken, untested, jobs: lh.jobs.length }).toEqual({ broken: [], untested: [], jobs: 3 });
+    expect({ broken, untested, jobs: lh.jobs.length }).toEqual({ broken: [], untested: [], jobs: 4 });
   });
 });
 

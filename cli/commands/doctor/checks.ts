@@ -11,6 +11,7 @@ import { printStderr } from '../../render/output.js';
 import { withTemporal } from '../../temporal/with-temporal.js';
 import type { ChainToCheck } from './chains.js';
 import { type Check, checking, ok, warning } from './check.js';
+import { checkDrift } from './drift.js';
 import { countLiveWorkers } from './live-workers.js';
 import { roleChecker } from './roles.js';
 import { checkSources } from './source-checks.js';
@@ -78,6 +79,7 @@ async function checkChain({ fabric, checkRoles, checkSqlLogin }: Checkers, chain
   return [
     ...checks,
     ...extendedLineage.map((name) => warning(name, extendedLineageWarning(name))),
+    ...(await checkDrift(fabric, chain, steps)),
     ...(await checkSources(fabric, chain, steps)),
     ...(await checkRoles([...steps.values()].filter(({ table }) => !table))),
   ];

@@ -2,23 +2,10 @@
 import { findNamed, isId, type Named } from '../../../engine/plan/names.js';
 import { parsePortalUrl } from '../../../engine/plan/portal.js';
 import type { FabricClient } from '../../../fabric/index.js';
-import type { Shortcut } from '../../../fabric/shortcuts.js';
+import type { TenantItem, TenantLakehouse } from '../../../views/init/tenant-project.js';
 import { FabricCallError, pick, retryThrottled } from '../../fabric/access.js';
-import { type LakehouseTable, MAX_TABLES, readLakehouseTables } from '../../fabric/lakehouse-tables.js';
+import { MAX_TABLES, readLakehouseTables } from '../../fabric/lakehouse-tables.js';
 import { printStderr } from '../../render/output.js';
-
-export interface TenantItem extends Named {
-  /** What a chain calls it: its name, or its id where the name would not find it. */
-  written: string;
-}
-
-export interface TenantLakehouse extends TenantItem {
-  workspace: TenantItem;
-  shortcuts: Shortcut[];
-  tables: LakehouseTable[];
-  /** What could not be read, as sentences. */
-  gaps: string[];
-}
 
 export async function findWorkspaces(fabric: FabricClient, wanted: readonly string[]): Promise<TenantItem[]> {
   const found = new Map<string, TenantItem>();

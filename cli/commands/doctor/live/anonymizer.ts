@@ -2,13 +2,13 @@
 
 // Keys whose values are Fabric's codes, and not a tenant's words.
 const CODE_KEYS =
-  /^(status|jobType|invokeType|type|errorCode|code|provisioningStatus|timeUnit|isDirectory|contentLength|policy|at|processed|dropped)$/;
+  /^(status|jobType|invokeType|type|errorCode|code|provisioningStatus|timeUnit|isDirectory|contentLength|mode|refreshMode|policy|at|processed|dropped)$/;
 const CODE = /^[\w.:+ -]{1,80}$/;
 const TIME = /^(\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?|\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT)$/;
 const GUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const LOG_FILE = /^\d{20}(\.(json|crc|checkpoint\.parquet))?$/;
 const WORDS = new Set(
-  `https http v1 workspaces items lakehouses jobs instances cancel refreshMaterializedLakeViews shortcuts sqlEndpoints
+  `https http v1 workspaces items lakehouses jobs instances cancel refreshMaterializedLakeViews mlvexecutiondefinitions shortcuts sqlEndpoints
   refreshMetadata operations result type Lakehouse continuationToken continuation preferWorkspaceSpecificEndpoints
   resource filesystem recursive directory true false Tables Files dbo _delta_log _last_checkpoint _metadata table json
   gz crc checkpoint parquet sys_dq_metrics jobType Namespace MLVName MLVID RefreshTimestamp RefreshDate RefreshPolicy

@@ -63,6 +63,11 @@ export const ASSUMPTIONS = {
     otherwise:
       'Never stale is at risk: a step could be reused although a view that it reads has changed. Do not use "sources" on a step that reads views.',
   },
+  selection: {
+    claim: 'A selection refreshes the selected views, and no others',
+    otherwise:
+      'Never built on bad data is at risk: a job may write views that no gate judges, or leave one stale. Use typed steps of whole lakehouses, without "lineage" or "views".',
+  },
   'view-metadata': {
     claim: "OneLake shows a view's own metadata",
     otherwise: 'init orders lakehouses by their shortcuts alone, and suggests no sources. No run depends on this.',

@@ -42,6 +42,7 @@ export async function doctorLive(wanted: string, flags: LiveFlags): Promise<void
       '  start a third on top of that, which Fabric should drop',
       '  sync the SQL endpoint, log in to it, and read the refresh metrics',
       "  read some tables' Delta logs in OneLake",
+      '  refresh one view in full, through a definition that it saves and then deletes',
       'It cancels any of these jobs that still runs when it ends, also on Ctrl-C.',
     ],
     flags,

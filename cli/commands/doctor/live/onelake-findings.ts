@@ -74,13 +74,16 @@ export async function deltaLogFinding(
   return finding('delta-log', !after.changed, `${read} One, at version ${version}, ${again}.`, unread[0]);
 }
 
+export function nameOf({ schema, table }: LakehouseTable): string {
+  return `${schema}.${table}`.toLowerCase();
+}
+
 /** `refreshes` are the job's metrics rows. Only they tell which views had to commit. */
 export function viewFindings(
   samples: readonly Sample[],
   job: JobTimes | undefined,
   refreshes: readonly ViewRefresh[],
 ): Finding[] {
-  const nameOf = ({ schema, table }: Sample): string => `${schema}.${table}`.toLowerCase();
   const known = samples.filter((sample): sample is Sample & { reading: KnownTable } => 'cursor' in sample.reading);
   const rowOf = (sample: Sample): ViewRefresh | undefined => refreshes.find(({ view }) => view === nameOf(sample));
   const views = known.filter((sample) => sample.view || rowOf(sample));

@@ -48,12 +48,12 @@ export class TrialJobs {
   }
 
   /** `signal` can prevent the start. Once it is sent, it is seen through, so that its job can be cancelled. */
-  async start(signal: AbortSignal): Promise<TrialJob> {
+  async start(signal: AbortSignal, definitionId?: string): Promise<TrialJob> {
     const { baseline } = await this.list(signal);
     let sentAt = 0;
     const send = (): ReturnType<FabricClient['jobs']['refreshViews']> => {
       sentAt = Date.now();
-      return this.#fabric.jobs.refreshViews(this.#lakehouse);
+      return this.#fabric.jobs.refreshViews(this.#lakehouse, { definitionId });
     };
     const about = await patiently(send, { limitMs: this.#timing.patienceMs, signal, repeatable: false }).then(
       ({ jobId, retryAfterMs = 0 }) => ({ id: jobId, named: true, pollAt: Date.now() + retryAfterMs }),

@@ -5,7 +5,8 @@ import { printStderr } from '../../../render/output.js';
 import { ASSUMPTIONS, type AssumptionId, type Finding, finding, notTested } from './assumptions.js';
 import type { Trial } from './context.js';
 import { cancelFinding, commonFindings, endText, overlapFinding } from './job-findings.js';
-import { chooseTables, deltaLogFinding, readSamples, viewFindings } from './onelake-findings.js';
+import { chooseTables, deltaLogFinding, nameOf, readSamples, viewFindings } from './onelake-findings.js';
+import { SelectionTrial } from './selection.js';
 import { checkSql } from './sql-findings.js';
 import { hasEnded, isCompleted, latest, TrialJobs } from './trial-jobs.js';
 
@@ -19,10 +20,11 @@ export interface TrialResult {
 /** Tries each assumption. Whatever happens, it cancels the jobs that it started and that still run. */
 export async function runTrial(trial: Trial): Promise<TrialResult> {
   const jobs = new TrialJobs(trial.fabric, trial.lakehouse, trial.timing);
+  const selection = new SelectionTrial(trial);
   const found: Finding[] = [];
   let error: CliError | undefined;
   try {
-    await tryEverything(trial, jobs, found);
+    await tryEverything(trial, jobs, selection, found);
   } catch (thrown) {
     if (!(thrown instanceof CliError)) throw thrown;
     error = thrown;
@@ -37,6 +39,7 @@ export async function runTrial(trial: Trial): Promise<TrialResult> {
       ...(jobs.inDoubt
         ? [`A job may have started that cannot be told from others. Look with: mlvchain fabric jobs list ${place}`]
         : []),
+      ...(await selection.cleanUp(open.length === 0 && !jobs.inDoubt)),
     ];
     if (lines.length > 0) error = new CliError([error?.message ?? [], lines].flat().join('\n'), ExitCode.unreachable);
   }
@@ -47,7 +50,12 @@ export async function runTrial(trial: Trial): Promise<TrialResult> {
   return { findings, error };
 }
 
-async function tryEverything(trial: Trial, jobs: TrialJobs, found: Finding[]): Promise<void> {
+async function tryEverything(
+  trial: Trial,
+  jobs: TrialJobs,
+  selection: SelectionTrial,
+  found: Finding[],
+): Promise<void> {
   const { timing, timeoutMs, signal } = trial;
   const follow = async (done: () => boolean): Promise<void> => {
     if (await jobs.until(done, timeoutMs, signal)) return;
@@ -94,6 +102,11 @@ async function tryEverything(trial: Trial, jobs: TrialJobs, found: Finding[]): P
   printStderr('Syncing the SQL endpoint, and reading the metrics.');
   const sql = await checkSql(trial, times);
   found.push(...sql.findings, ...viewFindings(samples, times, sql.refreshes));
+
+  if (completed) {
+    const views = samples.filter((one) => one.view || sql.refreshes.some(({ view }) => view === nameOf(one)));
+    found.push(await selection.run(views, jobs, follow));
+  }
 
   const end = latest(first);
   if (completed || !end) return;

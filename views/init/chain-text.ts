@@ -1,9 +1,8 @@
-import { stringify } from 'yaml';
-import { parseChainText } from '../../../chain/chain-text.js';
-import { plain } from '../../../engine/text/text.js';
+import { parseChainText } from '../../chain/chain-text.js';
 import type { DraftStep } from './draft.js';
+import { comment, value } from './yaml-text.js';
 
-/** The file, which is checked as any chain is. It is put together by line, since parts of it are commented out. */
+/** The file of a tenant's steps, which is checked as any chain is. */
 export function chainText(name: string, steps: readonly DraftStep[], schema: string): string {
   const [workspace = '', other] = new Set(steps.map(({ lakehouse }) => lakehouse.workspace.written));
   const shared = other === undefined;
@@ -21,11 +20,15 @@ export function chainText(name: string, steps: readonly DraftStep[], schema: str
   return text;
 }
 
-function stepLines({ name, lakehouse, leftOut, dependsOn, sources, notes }: DraftStep, shared: boolean): string[] {
+function stepLines(
+  { name, lakehouse, leftOut, views, dependsOn, sources, notes }: DraftStep,
+  shared: boolean,
+): string[] {
   const lines = [
     `${value(name)}:`,
     ...(shared ? [] : [`  workspace: ${value(lakehouse.workspace.written)}`]),
     `  lakehouse: ${value(lakehouse.written)}`,
+    ...(views ? ['  views:', ...views.map((view) => `    - ${value(view)}`)] : []),
     ...(dependsOn.length > 0 ? ['  dependsOn:'] : []),
     ...dependsOn.map(({ step, why }) => `    - ${value(step)} ${comment(`Guess: ${why}.`)}`),
   ];
@@ -40,13 +43,4 @@ function stepLines({ name, lakehouse, leftOut, dependsOn, sources, notes }: Draf
     ...(leftOut ? lines.map(comment) : lines),
     ...(suggestion ?? []).map((line) => `  ${comment(line)}`),
   ];
-}
-
-function comment(text: string): string {
-  return `# ${plain(text)}`;
-}
-
-function value(text: string): string {
-  const escaped = text.replaceAll('${', () => '$${');
-  return stringify(escaped, { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true }).trimEnd();
 }
