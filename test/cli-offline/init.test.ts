@@ -161,3 +161,14 @@ test("the tenant's names stay text", async () => {
     ['A: ${b} #c', 'true'],
   ]);
 });
+
+test('init FOLDER writes the short form with no tenant, and says what is left', async () => {
+  const cwd = scratch({ 'v.sql': 'CREATE MATERIALIZED LAKE VIEW dbo.v AS SELECT * FROM t' });
+  const { code, stderr } = await runCli(['init', '.', '--name', 'mine', '-w', 'Sales'], { cwd });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringMatching(/v\.sql:1.*lakehouse/s) });
+  expect(readFileSync(join(cwd, 'mine.yaml'), 'utf8')).toContain('workspace: Sales\nlineage: .\n');
+  expect(await runCli(['init', 'nowhere'], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('nowhere'),
+  });
+});

@@ -20,6 +20,7 @@ it('prints JSON with null for what is unknown, and says why on standard error', 
   const { code, stdout, stderr } = await runCli(['lineage', '.', '--json', '--lakehouse', 'gold=lh_gold'], { cwd });
   const file = join('gold', 'v.sql');
   expect(JSON.parse(stdout)).toEqual({
+    models: [],
     views: [
       { name: 's.a', lakehouse: 'lh_gold', file, line: 1, reads: ['silver.s.t'] },
       { name: null, lakehouse: 'lh_gold', file, line: 2, reads: null },

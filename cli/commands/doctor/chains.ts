@@ -1,11 +1,14 @@
+import { exportSchema } from '../../../chain/derived/export-schema.js';
 import type { Chain } from '../../../engine/plan/chain.js';
-import { loadChainFile } from '../../../planning/chain-file.js';
+import { chainToSend, type FileOptions } from '../../../planning/chain-file.js';
 import { type ChainFlags, variableOptions } from '../../flags/chain-flags.js';
 import { chainFilesAt, isOneFile } from '../../flags/chain-paths.js';
 import { type Check, checking } from './check.js';
 
 export interface ChainToCheck {
   chain: Chain;
+  /** The views of its exports, external ones too, as `lakehouse.schema.view` in lower case. */
+  exported: ReadonlySet<string>;
   /** Set where there are several. */
   file?: string;
 }
@@ -18,17 +21,29 @@ export async function loadChains(
   const [path] = paths;
   if (path === undefined) return { chains: [], failures: [] };
   if (await isOneFile(paths)) {
-    const { chain } = await loadChainFile(path, variableOptions(flags));
-    return { chains: [{ chain }], failures: [] };
+    return { chains: [await load(path, variableOptions(flags))], failures: [] };
   }
   const chains: ChainToCheck[] = [];
   const failures: Check[] = [];
   for (const { file, options } of await chainFilesAt(paths, flags)) {
     const failed = await checking('chain', async () => {
-      chains.push({ file, chain: (await loadChainFile(file, options)).chain });
+      chains.push({ file, ...(await load(file, options)) });
       return [];
     });
     failures.push(...failed.map((check) => ({ ...check, file })));
   }
   return { chains, failures };
+}
+
+async function load(file: string, options: FileOptions): Promise<ChainToCheck> {
+  const { chain, document, includes = [] } = await chainToSend(file, options);
+  const names = [document, ...includes].flatMap((one) => {
+    if (!('$export' in one)) return [];
+    const { views, tables, lakehouses } = exportSchema.parse(one.$export);
+    return views.map(({ table }) => {
+      const [place = -1, ...name] = tables[table] ?? [];
+      return [lakehouses[place]?.name, ...name].join('.').toLowerCase();
+    });
+  });
+  return { chain, exported: new Set(names) };
 }

@@ -1,5 +1,4 @@
 import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
-import type { Chain } from '../../../engine/plan/chain.js';
 import { counted } from '../../../engine/text/text.js';
 import type { FabricClient } from '../../../fabric/index.js';
 import { locksWithoutOwner } from '../../../runs/parents.js';
@@ -60,15 +59,16 @@ export function checkFabric(chains: readonly ChainToCheck[]): Promise<Check[]> {
     const workspaces = await retryThrottled(() => fabric.workspaces.list());
     const checks = [ok('token', `Fabric takes it, and shows ${counted(workspaces.length, 'workspace')}`)];
     const checkers = { fabric, checkRoles: roleChecker(fabric, workspaces), checkSqlLogin: sqlLoginChecker(fabric) };
-    for (const { chain, file } of chains) {
-      const found = await checking(chain.name, () => checkChain(checkers, chain));
-      checks.push(...found.map((check) => ({ ...check, file })));
+    for (const one of chains) {
+      const found = await checking(one.chain.name, () => checkChain(checkers, one));
+      checks.push(...found.map((check) => ({ ...check, file: one.file })));
     }
     return checks;
   });
 }
 
-async function checkChain({ fabric, checkRoles, checkSqlLogin }: Checkers, chain: Chain): Promise<Check[]> {
+async function checkChain({ fabric, checkRoles, checkSqlLogin }: Checkers, toCheck: ChainToCheck): Promise<Check[]> {
+  const { chain } = toCheck;
   const { steps, extendedLineage } = await resolveChain(fabric, chain, Object.keys(chain.steps));
   const checks: Check[] = [];
   for (const [name, step] of steps) {
@@ -79,7 +79,7 @@ async function checkChain({ fabric, checkRoles, checkSqlLogin }: Checkers, chain
   return [
     ...checks,
     ...extendedLineage.map((name) => warning(name, extendedLineageWarning(name))),
-    ...(await checkDrift(fabric, chain, steps)),
+    ...(await checkDrift(fabric, toCheck, steps)),
     ...(await checkSources(fabric, chain, steps)),
     ...(await checkRoles([...steps.values()].filter(({ table }) => !table))),
   ];

@@ -1,6 +1,5 @@
 // Whether the tenant has the views that the export has.
 import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
-import type { Chain } from '../../../engine/plan/chain.js';
 import type { Item } from '../../../engine/plan/item.js';
 import { counted, someOf } from '../../../engine/text/text.js';
 import type { FabricClient } from '../../../fabric/index.js';
@@ -8,6 +7,7 @@ import { existingTables } from '../../../tenant/existing-tables.js';
 import { ExitCode } from '../../exit.js';
 import { FabricCallError, retryThrottled } from '../../fabric/access.js';
 import { MAX_TABLES, readLakehouseTables } from '../../fabric/lakehouse-tables.js';
+import type { ChainToCheck } from './chains.js';
 import { type Check, ok, warning } from './check.js';
 
 const SUBJECT = 'drift';
@@ -15,7 +15,7 @@ const NAMED = 10;
 
 export async function checkDrift(
   fabric: FabricClient,
-  chain: Chain,
+  { chain, exported }: ChainToCheck,
   steps: ReadonlyMap<string, ResolvedStep>,
 ): Promise<Check[]> {
   const lakehouses = new Map<string, { item: Item; views: string[] }>();
@@ -28,7 +28,7 @@ export async function checkDrift(
   const checks: Check[] = [];
   for (const { item, views } of lakehouses.values()) {
     try {
-      for await (const check of compare(fabric, item, views)) checks.push(check);
+      for await (const check of compare(fabric, item, views, exported)) checks.push(check);
     } catch (error) {
       if (!(error instanceof FabricCallError)) throw error;
       checks.push(warning(SUBJECT, `${item.name} could not be compared with the export. ${error.message}`));
@@ -38,7 +38,12 @@ export async function checkDrift(
 }
 
 /** What is missing comes first, since finding the rest needs more permissions. */
-async function* compare(fabric: FabricClient, item: Item, views: readonly string[]): AsyncGenerator<Check> {
+async function* compare(
+  fabric: FabricClient,
+  item: Item,
+  views: readonly string[],
+  exported: ReadonlySet<string>,
+): AsyncGenerator<Check> {
   const existing = await retryThrottled(() => existingTables(fabric, item, views, {}));
   const missing = views.filter((view) => !existing.has(view));
   if (missing.length > 0) {
@@ -51,13 +56,13 @@ async function* compare(fabric: FabricClient, item: Item, views: readonly string
   const shortcuts = (await retryThrottled(() => fabric.shortcuts.list(item))).map(({ path }) => path);
   const { tables, complete } = await readLakehouseTables(fabric, item, shortcuts);
   const shown = tables.filter(({ view }) => view).map(({ schema, table }) => `${schema}.${table}`.toLowerCase());
-  const exported = new Set(views);
-  const extra = shown.filter((view) => !exported.has(view));
+  const own = new Set(views);
+  const extra = shown.filter((view) => !own.has(view) && !exported.has(`${item.name.toLowerCase()}.${view}`));
   if (extra.length > 0) {
     yield warning(
       SUBJECT,
-      `${item.name} has ${counted(extra.length, 'view')} that this chain never refreshes: ${someOf(extra, NAMED)}. ` +
-        'Commit the notebook that creates such a view, or drop the view.',
+      `${item.name} has ${counted(extra.length, 'view')} that the export lacks: ${someOf(extra, NAMED)}. ` +
+        'No derived step refreshes such a view. Commit the notebook that creates it, or drop it.',
     );
   }
   if (missing.length + extra.length > 0) return;
