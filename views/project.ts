@@ -4,6 +4,7 @@ import { findDefaults } from './file-defaults.js';
 import { inferWorkspaces } from './infer-workspaces.js';
 import type { Lakehouse, Lakehouses } from './lakehouses.js';
 import type { Location } from './location.js';
+import { type Model, resolveModels } from './models/models.js';
 import { foldCase } from './names.js';
 import { readFiles } from './read-files.js';
 import {
@@ -15,10 +16,13 @@ import {
   type Table,
 } from './resolve-table.js';
 import { type Definition, isTemplated, type OrdinaryView, type Read, type ScopedName, type Script } from './script.js';
+import type { SourcePath } from './source/files.js';
 import { type Query, unknownQuery } from './sql/query.js';
 
 export interface ProjectOptions extends LakehouseOptions {
   exclude?: readonly string[];
+  /** More definitions than this are refused, before any query is parsed. */
+  maxViews?: number;
 }
 
 export interface Source {
@@ -55,6 +59,7 @@ export interface View {
 export interface Project {
   views: View[];
   viewsByKey: Map<string, View[]>;
+  models: Model[];
   scripts: Script[];
   lakehouses: Lakehouses;
   tableOf(name: ScopedName, script: Script): Table;
@@ -63,8 +68,8 @@ export interface Project {
   fileErrors: string[];
 }
 
-export async function readProject(paths: readonly string[], options: ProjectOptions = {}): Promise<Project> {
-  const files = await readFiles(paths, options.exclude ?? []);
+export async function readProject(paths: readonly SourcePath[], options: ProjectOptions = {}): Promise<Project> {
+  const files = await readFiles(paths, options.exclude ?? [], options.maxViews);
   const { scripts, queries, fileErrors } = files;
   const lakehouses = collectLakehouses(files, options);
   const { defaultsByScript, unknowns } = findDefaults(scripts, lakehouses, options);
@@ -147,5 +152,6 @@ export async function readProject(paths: readonly string[], options: ProjectOpti
     viewsByKey.set(view.key, [...(viewsByKey.get(view.key) ?? []), view]);
   }
   unknowns.push(...scripts.flatMap((script) => script.unknowns));
-  return { views, viewsByKey, scripts, lakehouses, tableOf, unknowns, fileErrors };
+  const models = resolveModels(files.models, views, lakehouses, options);
+  return { views, viewsByKey, models, scripts, lakehouses, tableOf, unknowns, fileErrors };
 }

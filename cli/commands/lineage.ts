@@ -67,7 +67,9 @@ export function lineageCommand(): Command {
 }
 
 async function lineage(project: Project, paths: string[], flags: LineageFlags): Promise<boolean> {
-  const unknowns = unknownsOf(project).map(({ at, message }) => `${locationText(at)}: ${message}`);
+  // A typed chain has no steps for models, so what is unknown about them bears only on the graph.
+  const ofModels = flags.chain || flags.check !== undefined ? [] : project.models.flatMap(({ unknowns }) => unknowns);
+  const unknowns = [...unknownsOf(project), ...ofModels].map(({ at, message }) => `${locationText(at)}: ${message}`);
   warn(unknowns, flags);
   if (project.views.length === 0) {
     const message = noViewsMessage(project, paths);
@@ -106,7 +108,7 @@ async function printChain(project: Project, paths: string[], flags: LineageFlags
 }
 
 async function check(project: Project, file: string, unknowns: string[], flags: LineageFlags): Promise<boolean> {
-  const { chainToSend } = await import('../../chain/chain-file.js');
+  const { chainToSend } = await import('../../planning/chain-file.js');
   const { checkChain } = await import('../../views/lineage/check-chain.js');
   const { fillWorkspaceNames, workspacesIn } = await import('../../views/lineage/fill-workspaces.js');
   const options = variableOptions(flags);
