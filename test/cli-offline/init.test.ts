@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parseChainText } from '../../chain/chain-text.js';
-import { chainText } from '../../cli/commands/init/chain-text.js';
-import { draftSteps } from '../../cli/commands/init/draft.js';
 import { findWorkspaces, readLakehouses } from '../../cli/commands/init/tenant.js';
 import { startEmulator } from '../../emulator/index.js';
 import { FabricClient } from '../../fabric/index.js';
+import { chainText } from '../../views/init/chain-text.js';
+import { draftSteps } from '../../views/init/draft.js';
 import { runCli } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 
@@ -132,6 +132,18 @@ test("in a cycle, a view's read wins over a shortcut, and a view that reads the 
   expect(text).toContain('# No sources are suggested, since its view dbo.x reads the clock.');
 });
 
+test("lakehouses that read each other's views are split, as lineage splits them", async () => {
+  const lakehouses = [
+    { name: 'a', tables: [view('dbo.x', ['dbo.t']), view('dbo.z', ['b.dbo.y'])] },
+    { name: 'b', tables: [view('dbo.y', ['a.dbo.x'])] },
+  ];
+  expect((await (await emulate({ W: { lakehouses } })).draft()).steps).toMatchObject({
+    'a-1': { views: ['dbo.x'], dependsOn: [] },
+    b: { dependsOn: ['a-1'] },
+    'a-2': { views: ['dbo.z'], dependsOn: ['b'] },
+  });
+});
+
 test("the tenant's names stay text", async () => {
   const odd = {
     name: 'true',
@@ -148,4 +160,15 @@ test("the tenant's names stay text", async () => {
     [fabric.item('true', 'Line\nbreak').workspaceId, 'true'],
     ['A: ${b} #c', 'true'],
   ]);
+});
+
+test('init FOLDER writes the short form with no tenant, and says what is left', async () => {
+  const cwd = scratch({ 'v.sql': 'CREATE MATERIALIZED LAKE VIEW dbo.v AS SELECT * FROM t' });
+  const { code, stderr } = await runCli(['init', '.', '--name', 'mine', '-w', 'Sales'], { cwd });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringMatching(/v\.sql:1.*lakehouse/s) });
+  expect(readFileSync(join(cwd, 'mine.yaml'), 'utf8')).toContain('workspace: Sales\nlineage: .\n');
+  expect(await runCli(['init', 'nowhere'], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('nowhere'),
+  });
 });
