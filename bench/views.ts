@@ -54,13 +54,16 @@ export async function benchDerived(): Promise<string[]> {
     const delay = monitorEventLoopDelay({ resolution: 5 });
     delay.enable();
     await setTimeout(10);
-    const start = performance.now();
+    const [start, used] = [performance.now(), process.cpuUsage()];
     const result = await work();
+    const { user, system } = process.cpuUsage(used);
     const seconds = ((performance.now() - start) / 1000).toFixed(2);
     await setTimeout(10);
     delay.disable();
     const peak = Math.round(process.resourceUsage().maxRSS / 1024);
-    lines.push(`${label}: ${seconds} s, longest stall ${Math.round(delay.max / 1e6)} ms, peak memory ${peak} MiB`);
+    lines.push(
+      `${label}: ${seconds} s (${((user + system) / 1e6).toFixed(2)} s of CPU), longest stall ${Math.round(delay.max / 1e6)} ms, peak memory ${peak} MiB`,
+    );
     return result;
   }
   const kib = (value: unknown): string => `${Math.round(JSON.stringify(value).length / 1024)} KiB`;

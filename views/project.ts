@@ -6,6 +6,7 @@ import type { Lakehouse, Lakehouses } from './lakehouses.js';
 import type { Location } from './location.js';
 import { type Model, resolveModels } from './models/models.js';
 import { foldCase } from './names.js';
+import { pacer } from './pacer.js';
 import { readFiles } from './read-files.js';
 import {
   type Alternative,
@@ -71,10 +72,13 @@ export interface Project {
 export async function readProject(paths: readonly SourcePath[], options: ProjectOptions = {}): Promise<Project> {
   const files = await readFiles(paths, options.exclude ?? [], options.maxViews);
   const { scripts, queries, fileErrors } = files;
+  const pace = pacer();
   const lakehouses = collectLakehouses(files, options);
+  await pace();
   const { defaultsByScript, unknowns } = findDefaults(scripts, lakehouses, options);
   const defaultsOf = (script: Script): FileDefaults => defaultsByScript.get(script) ?? {};
   inferWorkspaces(files, lakehouses, defaultsOf, options);
+  await pace();
   const tableOf = (name: ScopedName, script: Script): Table => resolveName(name, defaultsOf(script), lakehouses);
 
   const permanentViews = new Map<string, { view: OrdinaryView; script: Script }>();
@@ -148,6 +152,7 @@ export async function readProject(paths: readonly SourcePath[], options: Project
   for (const { lakehouse } of views) if (lakehouse) lakehouse.exists = true;
   const viewsByKey = new Map<string, View[]>();
   for (const view of views) {
+    await pace();
     addSources(view);
     viewsByKey.set(view.key, [...(viewsByKey.get(view.key) ?? []), view]);
   }

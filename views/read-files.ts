@@ -58,6 +58,7 @@ export async function readFiles(
   } finally {
     await parser.close();
   }
+  files.fileErrors.sort();
   return files;
 }
 

@@ -6,9 +6,14 @@ export function lakehouseKey({ workspace, lakehouse }: Pick<TableAddress, 'works
   return fold(`${workspace}\n${lakehouse}`);
 }
 
+// A large chain asks for each table's key a dozen times.
+const keys = new WeakMap<TableAddress, string>();
+
 /** Equal for two spellings of one table. */
 export function tableKey(address: TableAddress): string {
-  return `${lakehouseKey(address)}\n${viewKey(address)}`;
+  const key = keys.get(address) ?? `${lakehouseKey(address)}\n${viewKey(address)}`;
+  keys.set(address, key);
+  return key;
 }
 
 /** As a step's `derived` names it. */
@@ -35,15 +40,19 @@ export function distinctTables(tables: readonly TableAddress[]): TableAddress[] 
 export function tableFinder<Thing extends { address: TableAddress }>(
   things: readonly Thing[],
 ): (pattern: string) => Thing[] {
-  const forms = [new Map<string, Thing[]>(), new Map<string, Thing[]>()];
-  for (const thing of things) {
-    const short = shortName(thing.address);
-    for (const [index, name] of [short, `${thing.address.workspace}.${short}`].map(fold).entries())
-      forms[index]?.set(name, [...(forms[index].get(name) ?? []), thing]);
-  }
+  const byName = (nameOf: (address: TableAddress) => string): Map<string, Thing[]> => {
+    const form = new Map<string, Thing[]>();
+    for (const thing of things) {
+      const name = fold(nameOf(thing.address));
+      form.set(name, [...(form.get(name) ?? []), thing]);
+    }
+    return form;
+  };
+  let forms: Map<string, Thing[]>[] | undefined;
   return (pattern) => {
     const wanted = fold(pattern.replaceAll('`', '').trim());
     const pieces = wanted.split('*');
+    forms ??= [byName(shortName), byName((address) => `${address.workspace}.${shortName(address)}`)];
     for (const form of forms) {
       const found =
         pieces.length === 1

@@ -1,7 +1,7 @@
 // Applies the entries under `views` to the views of an export.
 
 import type { DerivedView, TableAddress } from '../../engine/plan/chain.js';
-import { type ChainProblem, InvalidChainError, invalid } from '../../engine/plan/invalid-chain.js';
+import { type ChainProblem, InvalidChainError, invalid, MAX_SHOWN } from '../../engine/plan/invalid-chain.js';
 import { suggestion } from '../../engine/plan/names.js';
 import { someOf } from '../../engine/text/text.js';
 import { addressOf } from '../parse-sources.js';
@@ -36,7 +36,8 @@ export function ownViews(exported: Exported, entries: Entries, names: ReadonlyMa
   const own = views.flatMap(({ address, reads, unknown, ...view }): OwnView[] => {
     const { external, sources, sourcesFrom = '', quality } = settingsOf(address);
     if (external) return [];
-    if (unknown && !sources) {
+    // No more are shown, and each name costs a search.
+    if (unknown && !sources && problems.length < MAX_SHOWN) {
       const entry = `${JSON.stringify(nameOf(address))}: { sources: [LAKEHOUSE.SCHEMA.TABLE] }`;
       const message = `${unknown} Say what it reads, under "views" in the chain: ${entry}`;
       problems.push({ place: view.at, path: [], message });

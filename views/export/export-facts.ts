@@ -11,13 +11,15 @@ import { changesByItself, hasName, nameable } from '../lineage/step-sources.js';
 import { unknownsOfView } from '../lineage/unknowns.js';
 import { locationText } from '../location.js';
 import type { Model } from '../models/models.js';
+import { pacer } from '../pacer.js';
 import type { Project, View } from '../project.js';
 import { type Table, tableBehind } from '../resolve-table.js';
 import { inChainWords } from './chain-words.js';
 import type { ExportFolder } from './folders.js';
 
 /** Every view must have a name and a lakehouse. */
-export function exportFacts(project: Project, folders: readonly ExportFolder[]): ExportFacts {
+export async function exportFacts(project: Project, folders: readonly ExportFolder[]): Promise<ExportFacts> {
+  const pace = pacer();
   const facts: ExportFacts = { lakehouses: [], tables: [], views: [], gone: [], shortcuts: [], models: [] };
   const lakehouses = new Map<Lakehouse, number>();
   const tables = new Map<string, number>();
@@ -46,6 +48,7 @@ export function exportFacts(project: Project, folders: readonly ExportFolder[]):
   const places = byName.map(([, [view]]) => view && placesOf(view.table, true)[0]);
   const ordered = new Set(inOrder(viewGraph(dependenciesOf(project))));
   for (const [index, [key, definitions]] of byName.entries()) {
+    await pace();
     const [first, table] = [definitions[0], places[index]];
     if (!first || table === undefined) continue;
     const views = definitions.map((view) => ({

@@ -1,7 +1,7 @@
 // Reads an export as one consistent whole, and again only when its files have changed.
 
 import { resolve } from 'node:path';
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { setTimeout } from 'node:timers/promises';
 import { type ExportFacts, MAX_VIEWS } from '../../chain/derived/export-schema.js';
 import { InputError } from '../diagnostics.js';
 import { unknownsOfView } from '../lineage/unknowns.js';
@@ -67,9 +67,8 @@ async function factsOrFault(folders: readonly ExportFolder[]): Promise<ExportFac
       lakehouses: folders.flatMap(({ path, lakehouse }) => (lakehouse ? [{ path, value: lakehouse }] : [])),
       maxViews: MAX_VIEWS,
     });
-    await setImmediate();
     const faults = faultsOf(project, folders);
-    return faults.length > 0 ? new InputError(faults.join('\n')) : exportFacts(project, folders);
+    return faults.length > 0 ? new InputError(faults.join('\n')) : await exportFacts(project, folders);
   } catch (error) {
     if (error instanceof InputError) return error;
     throw error;

@@ -42,8 +42,11 @@ export class SqlParser {
   }
 
   async #parseAs(dialect: string, sql: string): Promise<Parsed> {
-    const workerData = createRequire(import.meta.url).resolve('@guanmingchiu/sqlparser-ts');
-    this.#thread ??= new Worker(THREAD, { eval: true, workerData, execArgv: [] });
+    this.#thread ??= new Worker(THREAD, {
+      eval: true,
+      workerData: createRequire(import.meta.url).resolve('@guanmingchiu/sqlparser-ts'),
+      execArgv: [],
+    });
     this.#thread.postMessage({ sql, dialect });
     const reply = replySchema.parse((await once(this.#thread, 'message'))[0]);
     if ('json' in reply) return { statements: JSON.parse(reply.json) };
