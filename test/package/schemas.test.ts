@@ -31,6 +31,18 @@ describe('chain.json', () => {
     expect(examples.filter((file) => !valid(parse(readFileSync(join(repository, file), 'utf8'))))).toEqual([]);
   });
 
+  test('takes lineage in place of steps, and knows the keys of a folder', () => {
+    const forms = [
+      'fabric',
+      { path: 'fabric' },
+      ['a', { path: 'b', exclude: 'old/**' }],
+      [{ paht: 'a' }],
+      [],
+      undefined,
+    ];
+    expect(forms.map((lineage) => valid({ name: 'a', lineage }))).toEqual([true, true, true, false, false, false]);
+  });
+
   test.each([
     ['keys that hold anchors', chain({ 'x-slow': { timeout: '3h' }, $schema: './chain.json' })],
     ['empty keys', chain({ defaults: null, vars: null, onFailure: null }, { dependsOn: null, retry: { on: null } })],
