@@ -95,6 +95,8 @@ describe('Power Query', () => {
     `let S = Sql.Database(Server, "gold", [CommandTimeout=#duration(0,1,0,0)]) in S${DAILY}`,
     `let t = Shared${DAILY}, unused = Web.Contents("x") /* Odbc.Query() */ in t`,
     `Table.TransformColumnTypes(Table.SelectRows(Shared${DAILY}, each [a] > 1 and _[b] <> "Web.Contents"), {{"a", Int64.Type}})`,
+    `Table.Combine({Shared${DAILY}, Table.FromRows(Json.Document(Binary.Decompress(Binary.FromText("i44FAA==", BinaryEncoding.Base64),
+      Compression.Deflate)), let _t = ((type nullable text) meta [Serialized.Text = true]) in type table [a = _t])})`,
     `let f = (x as table) => Table.Distinct(x) in try f(Shared${DAILY}) otherwise #table({"a"}, {})`,
   ])('reads %s', async (text) => {
     const shared = `expression Server = ${HOST} meta [IsParameterQuery=true]\n\n${expression('Shared', GOLD)}`;
