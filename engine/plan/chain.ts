@@ -17,6 +17,8 @@ export interface Chain {
   dueBy?: string;
   /** It has `${run.date}` or `${run.time}`, so one run cannot do the work of another. */
   usesRunTime?: boolean;
+  /** It has no targets of its own, and took that of a chain which it includes. */
+  inheritsTarget?: boolean;
   schedule?: { cron: string; timeZone: string };
   steps: Record<string, Step>;
   /** Steps of included chains that are not selected, but lie above one that is. They never run, and only bear on a reuse. */
@@ -127,5 +129,5 @@ export function itemOf(step: Step): { kind: StepKind; item: string } {
 }
 
 export function mayReuse({ steps }: Chain): boolean {
-  return Object.values(steps).some(({ freshFor, sources }) => freshFor || sources);
+  return Object.values(steps).some((step) => step.freshFor || step.sources || 'derived' in step);
 }
