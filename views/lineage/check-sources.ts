@@ -45,7 +45,7 @@ export function checkSources(
     );
   }
 
-  for (const step of coverage.steps.filter(({ sources }) => sources !== undefined)) {
+  for (const step of coverage.steps.filter(({ sources, derived }) => sources !== undefined && !derived)) {
     const views = project.views.filter((view) => coverage.ofView(view).includes(step));
     const [first] = views;
     if (!first) continue;
