@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { selectSteps } from '../../chain/selection.js';
 import { graphOf } from '../../engine/plan/graph.js';
 import { resolveSteps } from '../../engine/prepare/resolve.js';
-import { addItems, addReuseRules } from '../../engine/prepare/reuse-rules.js';
+import { addReuseRules } from '../../engine/prepare/reuse-rules.js';
+import { addOutputs } from '../../engine/prepare/steps-above.js';
 import { rulesAtStart } from '../../engine/run/reuse-rules.js';
 import { addSteps, newRun } from '../../engine/run/run-state.js';
 import { chainToSend, loadChainFile } from '../../planning/chain-file.js';
@@ -108,7 +109,7 @@ async function rulesOf(name, files, missing = undefined) {
   const run = newRun(0);
   addSteps(run, chain);
   await addReuseRules(chain, steps.values(), lookUp);
-  await addItems(run, chain, steps, lookUp);
+  await addOutputs(run, chain, steps, lookUp);
   return rulesAtStart(run, name, steps.get(name).reuse, {});
 }
 const toList = (jobs) => jobs.toList.map(({ step }) => step).sort();
