@@ -1,5 +1,6 @@
 // Holds the emulator's record to the promises. Each function returns the breaches that it finds.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { jobQueueId, Query, WorkflowType } from '../../engine/wire-names.js';
 
 const FINAL = ['Completed', 'Failed', 'Cancelled', 'Deduped'];
 
@@ -8,12 +9,19 @@ export function staleSuccesses(fabric, runs) {
   return runs.flatMap(({ id, chain, report }) =>
     Object.entries(report.steps).flatMap(([name, step]) => {
       if (step.status !== 'succeeded' || step.carriedFrom) return [];
-      const { lakehouse, definition, dependsOn } = chain.steps[name];
+      const { lakehouse, definition, dependsOn, views } = chain.steps[name];
       const [item, job] = [fabric.item(lakehouse), jobOf(step)];
       const scope = item.definitions.find(({ displayName }) => displayName === definition)?.id;
-      const covers = job?.byApi && job.status === 'Completed' && job.itemId === item.id && job.definitionId === scope;
+      const wanted = views ?? item.views.existing.map(({ fullName }) => fullName);
+      const covers =
+        job?.byApi &&
+        job.status === 'Completed' &&
+        job.itemId === item.id &&
+        // A repair refreshes in full, by a copy of the definition.
+        (!definition || job.definitionId === scope || job.full) &&
+        wanted.every((view) => job.views.some(({ name, status }) => name === view && status === 'refreshed'));
       const upstream = dependsOn
-        .map((above) => report.steps[above])
+        .map((above) => ({ ...report.steps[above], lakehouse: chain.steps[above].lakehouse }))
         .filter(({ reasonCode }) => reasonCode !== 'notSelected');
       const jobEnds = upstream.map((above) => (above.status === 'succeeded' ? jobOf(above)?.endedAt : Number.NaN));
       const readyAt = Math.max(
@@ -21,31 +29,73 @@ export function staleSuccesses(fabric, runs) {
         ...jobEnds,
         ...upstream.map(({ endedAt }) => Date.parse(endedAt)),
       );
+      const ends = upstream.map(({ lakehouse }, index) => ({ lakehouse, at: jobEnds[index] }));
       const fresh =
-        covers &&
-        (step.reused
-          ? mayBeReused(fabric, chain.steps[name], job, Math.max(0, ...jobEnds), readyAt)
-          : job.createdAt >= readyAt);
+        covers && (step.reused ? mayBeReused(fabric, chain.steps[name], job, ends, readyAt) : job.createdAt >= readyAt);
       return fresh ? [] : [`${id}/${name}`];
     }),
   );
 }
 
-function mayBeReused(fabric, { lakehouse, freshFor, sources }, job, upstreamEnd, readyAt) {
+function mayBeReused(fabric, { lakehouse, views, freshFor, sources }, job, endsAbove, readyAt) {
   const between = (time) => time > job.startedAt && time < readyAt;
   const spoiled = fabric
     .item(lakehouse)
-    .jobs.some(({ createdAt, dropped, status }) => between(createdAt) && !dropped && status !== 'Completed');
+    .jobs.some((later) => between(later.createdAt) && later.status !== 'Completed' && writes(later, views));
   if (spoiled || Number.isNaN(readyAt)) return false;
-  if (freshFor) return job.createdAt >= readyAt - Number.parseInt(freshFor, 10) && job.startedAt >= upstreamEnd;
-  const [source, ...table] = sources?.split('.') ?? [];
-  const changed =
-    !source ||
+  const follows = ({ at }) => job.startedAt >= at;
+  if (freshFor && job.createdAt >= readyAt - Number.parseInt(freshFor, 10) && endsAbove.every(follows)) return true;
+  const read = [sources ?? []].flat().map((source) => sourceOf(fabric, source));
+  return (
+    read.length > 0 &&
+    read.every(({ item, view }) => !item.table(view).commits.some(({ at }) => between(at))) &&
+    endsAbove.every((end) => follows(end) || read.some(({ item }) => item.name === end.lakehouse))
+  );
+}
+
+function sourceOf(fabric, source) {
+  const [lakehouse, ...view] = source.split('.');
+  return { item: fabric.item(lakehouse), view: view.join('.') };
+}
+
+function writes(job, views) {
+  return job.views.some(({ name }) => views?.includes(name) ?? true);
+}
+
+/** Each job of ours with each view that it read. `reads` lists those by lakehouse. */
+export function readings(fabric, reads: Record<string, string[]>) {
+  return Object.entries(reads).flatMap(([lakehouse, sources]) =>
     fabric
-      .item(source)
-      .table(table.join('.'))
-      .commits.some(({ at }) => between(at));
-  return !changed && (source !== 'raw' || job.startedAt >= upstreamEnd);
+      .item(lakehouse)
+      .jobs.filter(({ byApi }) => byApi)
+      .flatMap((job) => sources.map((source) => ({ job, source, ...sourceOf(fabric, source) }))),
+  );
+}
+
+/** A job of ours that overlapped another of ours which wrote what it reads. */
+export function mixedReads(fabric, reads) {
+  const beganBeforeEnd = ({ createdAt }, { endedAt = Number.POSITIVE_INFINITY }) => createdAt < endedAt;
+  return readings(fabric, reads).flatMap(({ job, source, item, view }) =>
+    item.jobs
+      .filter((other) => other.byApi && writes(other, [view]))
+      .filter((other) => beganBeforeEnd(job, other) && beganBeforeEnd(other, job))
+      .map(({ id }) => `${job.id} read ${source} during ${id}`),
+  );
+}
+
+/** A job of ours that read a view with dropped rows or a repeated key. `accepts` say when each call began and ended. */
+export function ungatedReads(fabric, reads, accepts) {
+  return readings(fabric, reads).flatMap(({ job, source, item, view }) => {
+    const refreshes = item.views.metrics.filter((row) => row.view.fullName === view && row.at < job.createdAt);
+    const lastFull = refreshes.findLastIndex(({ policy }) => policy === 'full');
+    const breaches = [
+      ...refreshes.filter(({ plan }, index) => index >= lastFull && plan.dropped > 0),
+      ...refreshes.slice(-1).filter(({ plan }) => plan.repeatKey),
+    ];
+    const isAccepted = ({ at }) =>
+      accepts.some(({ name, from, to }) => [item.name, source].includes(name) && to > at && from < job.createdAt);
+    return breaches.every(isAccepted) ? [] : [`${job.id} read ${source}`];
+  });
 }
 
 /** The watched chain's views must in the end have seen the last commit. */
@@ -111,16 +161,21 @@ export function silentFailures(runs) {
     const hidden =
       report.status === 'succeeded' &&
       steps.some(({ status, reasonCode }) => status !== 'succeeded' && reasonCode !== 'notSelected');
-    return hidden || steps.some(({ status, error }) => status === 'failed' && !error?.message) ? [id] : [];
+    const isMute = ({ status, error, reason }) =>
+      status === 'failed' ? !error?.message : status === 'blocked' && !reason;
+    return hidden || steps.some(isMute) ? [id] : [];
   });
 }
 
-/** Workflows that are still open `withinMs` after every run has closed. Each holds an id that others will need. */
-export async function locksLeftBehind(client, withinMs) {
+/** What still holds something `withinMs` after every run has closed. Only the records and the job queue stay open. */
+export async function locksLeftBehind(client, taskQueue, withinMs) {
+  const queueId = jobQueueId(taskQueue);
   for (const deadline = Date.now() + withinMs; ; await sleep(300)) {
-    const open = [];
-    for await (const { workflowId } of client.workflow.list({ query: 'ExecutionStatus = "Running"' }))
-      open.push(workflowId);
-    if (open.length === 0 || Date.now() >= deadline) return open;
+    const { holders, waiting, window } = await client.workflow.getHandle(queueId).query(Query.line);
+    const left = [...holders, ...waiting].map(({ name }) => `the ticket of ${name}`);
+    if (window?.open) left.push('the maintenance window');
+    for await (const { workflowId, type } of client.workflow.list({ query: 'ExecutionStatus = "Running"' }))
+      if (type !== WorkflowType.record && workflowId !== queueId) left.push(workflowId);
+    if (left.length === 0 || Date.now() >= deadline) return left;
   }
 }

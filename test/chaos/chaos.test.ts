@@ -15,7 +15,17 @@ test(`a short chaos run keeps every promise (seed ${seed})`, { timeout: 300_000 
     serverKills: 1,
     codePath: inject('bundlePath'),
   });
-  expect(breaches).toEqual({ stale: [], duplicates: [], orphans: [], early: [], silent: [], locks: [], overLimit: [] });
+  expect(breaches).toEqual({
+    stale: [],
+    duplicates: [],
+    orphans: [],
+    early: [],
+    silent: [],
+    locks: [],
+    overLimit: [],
+    mixed: [],
+    ungated: [],
+  });
   expect(exercised).toMatchObject({ workerKills: 1, serverKills: 1 });
   expect(exercised.retryAftersRecorded).toBeGreaterThan(0);
 });

@@ -8,16 +8,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { ChainClient } from '../../client/index.js';
-import { setAllPaused } from '../../client/replay/pause-all.js';
+import { setWindow } from '../../client/maintenance.js';
 import { watchStatus } from '../../client/watches.js';
 import { startEmulator } from '../../emulator/index.js';
+import { InvalidChainError } from '../../engine/plan/invalid-chain.js';
 import {
-  capacityQueueId,
+  jobQueueId,
   jobWorkflowId,
+  recordId,
   turnWorkflowId,
   WorkflowType,
   watchWorkflowId,
 } from '../../engine/wire-names.js';
+import { describeIfFound } from '../../runs/listed-run.js';
 import { startDevServer } from '../../worker/embedded/dev-server.js';
 import { findTemporalBinary } from '../../worker/embedded/temporal-binary.js';
 import { detailsOf } from '../support/details.js';
@@ -28,16 +31,20 @@ import {
   earlyCalls,
   locksLeftBehind,
   missedCommits,
+  mixedReads,
   orphans,
   overLimit,
+  readings,
   silentFailures,
   staleSuccesses,
+  ungatedReads,
 } from './audit.js';
-import { addFaults, DOOMS, LAKEHOUSES, MAX_SPARK_JOBS, randomChain, WATCHED } from './faults.js';
+import { addFaults, DOOMS, GATED, LAKEHOUSES, MAX_SPARK_JOBS, READS, randomChain, WATCHED } from './faults.js';
 
 const taskQueue = 'chaos';
-const CAPACITY = '0f3c2a54-7b1e-4c55-9d0a-6e8f1b2c3d4e';
+const QUEUE_ID = jobQueueId(taskQueue);
 const WATCH_ID = watchWorkflowId(taskQueue, WATCHED.name);
+const OVERLAPS = ['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT', 'Completed'] as const;
 const RUNS_AT_ONCE = 5;
 const SETTLE_MS = 300_000;
 const CATCH_UP_MS = 240_000;
@@ -49,12 +56,11 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
   const [chainDraws, faultDraws, killDraws] = [0, 1, 2].map((stream) => seeded(seed + stream));
   const fabric = await startEmulator({
     workspaces: { Sales: { lakehouses: LAKEHOUSES } },
-    capacities: { default: { id: CAPACITY } },
     listLagMs: 300,
     cancelMs: 300,
     pageSize: 20,
     clockOffsetMs: 600_000,
-    overlap: faultDraws.pick(['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT']),
+    overlap: OVERLAPS[seed % OVERLAPS.length],
   });
   addFaults(fabric, faultDraws);
 
@@ -77,7 +83,7 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
     requestTimeoutMs: 3000,
     requestsPerMinute: 100_000,
     maxSparkJobs: MAX_SPARK_JOBS,
-    chains: [WATCHED],
+    chains: [WATCHED, GATED],
   };
   const workers = [];
   const startWorker = (which) => {
@@ -102,9 +108,11 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
   const runs = [];
   const kills = { worker: 0, server: 0 };
   const repairs = { retries: 0, reruns: 0, windows: 0 };
+  const struck = { reset: 0, terminate: 0 };
+  const accepts = [];
   let stepsRun = 0;
-  const dooms = [];
-  const nextDoom = () => dooms[dooms.push(DOOMS[(seed + dooms.length) % DOOMS.length]) - 1];
+  let dooms = 0;
+  const nextDoom = () => DOOMS[(seed + dooms++) % DOOMS.length];
   // Terminating a job's workflow runs no code, so a person must cancel its job.
   const leftToPeople = new Set();
 
@@ -140,13 +148,14 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
   async function keepRunning(lane) {
     do {
       const id = `chaos-${runs.length}`;
-      const { chain, doom, endless: lakehouse, repair } = randomChain(id, lane, chainDraws, nextDoom);
+      const drawn = randomChain(id, lane, chainDraws, nextDoom);
+      const { chain, select, doom, endless: lakehouse, repair } = drawn;
       const entry = { id, chain };
       runs.push(entry);
       if (doom) say(`${id}: ${doom}`);
       const endless = fabric.item(lakehouse);
       const before = endless.calls.length;
-      const run = await surely(() => start(id, chain, doom?.split(' ')[1]));
+      const run = await surely(() => start(id, chain, select, doom?.split(' ')[1]));
       if (doom && doom !== 'timeout') {
         await fabric.waitFor(
           () => endless.calls.slice(before).some(({ operation }) => operation === 'startJob'),
@@ -154,10 +163,11 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
         );
         await interfere(id, endless, doom);
       }
-      if (repair === 'retry') await retryOnceHeld(id);
+      if (repair === 'retry') await retryOnceHeld(id, drawn.accepts);
       await closed(id);
       await recordEnd(entry, run);
       if (doom === 'terminate job') await cancelByHand(endless, entry.report);
+      if (drawn.accepts) await acceptAsAdvised(entry.report);
       if (repair === 'rerun' && entry.report.status === 'failed') await rerun(entry);
     } while (stepsRun < steps || kills.worker < workerKills);
   }
@@ -168,16 +178,33 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
     stepsRun += Object.values(entry.report.steps).filter((step) => step.startedAt && !step.carriedFrom).length;
   }
 
-  async function retryOnceHeld(id) {
+  /** Runs the commands with which a report's messages end. */
+  async function acceptAsAdvised({ steps }) {
+    const advice = Object.values<{ error?: Error; reason?: string }>(steps).map(
+      ({ error, reason }) => error?.message ?? reason,
+    );
+    for (const name of new Set(advice.flatMap((text) => /mlvchain accept (\S+)$/.exec(text ?? '')?.[1] ?? []))) {
+      const from = Date.now();
+      // One that an outage cut off may have got through.
+      const refused = await chains.accept(name).then(
+        () => false,
+        (error) => error instanceof InvalidChainError,
+      );
+      if (!refused) accepts.push({ name, from, to: Date.now() });
+    }
+  }
+
+  async function retryOnceHeld(id, acceptsFirst) {
     const run = chains.getRun(id);
     const report = await fabric.waitFor(async () => {
       const now = await surely(() => run.status());
       return now.endedAt || now.status === 'holding' ? now : sleep(1000);
     }, SETTLE_MS);
     if (report.endedAt) return;
-    for (const [name, { status }] of Object.entries(report.steps)) {
+    if (acceptsFirst) await acceptAsAdvised(report);
+    for (const [name, { status, reasonCode }] of Object.entries(report.steps)) {
       // It is refused if the hold has run out meanwhile.
-      if (status === 'failed')
+      if (status === 'failed' || reasonCode === 'heldBack')
         repairs.retries += await run.retryStep(name).then(
           () => 1,
           () => 0,
@@ -194,16 +221,17 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
   }
 
   async function maintain() {
-    for (; repairs.windows < serverKills; repairs.windows += 1) {
-      await shareRun((repairs.windows + 0.3) / serverKills);
-      await surely(() => setAllPaused(client, taskQueue, true));
+    for (const count = Math.ceil(steps / 100); repairs.windows < count; repairs.windows += 1) {
+      await shareRun((repairs.windows + 0.3) / count);
+      await surely(() => setWindow({ client, taskQueue }, true));
       await sleep(killDraws.int(1000, 8000));
-      await surely(() => setAllPaused(client, taskQueue, false));
+      await strike(['none', 'terminate', 'reset'][repairs.windows % 3], QUEUE_ID);
+      await surely(() => setWindow({ client, taskQueue }, false));
     }
   }
 
   /** Resolves with the workflow id of the chain's run, which under a backfill is not `id`. */
-  async function start(id, chain, type) {
+  async function start(id, chain, select, type) {
     if (type === 'backfill') {
       const { backfill } = await chains.backfill({ chain, from: '2026-01-01', to: '2026-01-01' }, { id });
       return (await backfill.status()).runs[0].workflowId;
@@ -212,7 +240,7 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
       const args = [{ workspace: chain.workspace, ...chain.defaults, ...Object.values(chain.steps)[0] }];
       const once = { workflowId: id, workflowIdConflictPolicy: 'USE_EXISTING' };
       await client.workflow.start(WorkflowType.lakehouse, { ...once, taskQueue, args });
-    } else await chains.start(chain, { id });
+    } else await chains.start({ chain, select }, { id });
     return id;
   }
 
@@ -226,16 +254,25 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
       step: `${id}/endless`,
       job: jobWorkflowId(taskQueue, endless.id),
       turn: turnWorkflowId(taskQueue, id),
-      queue: capacityQueueId(taskQueue, CAPACITY),
+      queue: QUEUE_ID,
+      record: recordId(taskQueue, fabric.item(killDraws.pick(Object.keys(GATED.steps))).id),
       watch: WATCH_ID,
     };
-    const [to, requestId] = [killDraws.pick(['start', 'end']), randomUUID()];
-    if (action === 'reset') await surely(() => reset(client, ids[type], to, { requestId }));
-    if (action === 'terminate')
-      await surely(async () => (await isOpen(ids[type])) && client.workflow.getHandle(ids[type]).terminate());
+    await strike(action, ids[type], !['queue', 'record'].includes(type) || killDraws.chance(0.5));
     if (type === 'watch') await applyWatch();
     await sleep(killDraws.int(0, 3000));
     await surely(async () => (await isOpen(id)) && client.workflow.getHandle(id).cancel());
+  }
+
+  /** With `reapply`, a reset sends the later signals again. */
+  async function strike(action, id, reapply = true) {
+    if (action !== 'reset' && action !== 'terminate') return;
+    // A lakehouse has no record until its first job has ended.
+    if (!(await surely(() => describeIfFound(client, id)))) return;
+    const [to, requestId] = [killDraws.pick(['start', 'end']), randomUUID()];
+    if (action === 'reset') await surely(() => reset(client, id, to, { requestId, reapply }));
+    else await surely(async () => (await isOpen(id)) && client.workflow.getHandle(id).terminate());
+    struck[action] += 1;
   }
 
   async function cancelByHand(endless, report) {
@@ -277,7 +314,9 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
     await applyWatch();
     await Promise.all([kill(), maintain(), ...Array.from({ length: RUNS_AT_ONCE }, (_, lane) => keepRunning(lane))]);
     await endWatch();
-    const locks = await locksLeftBehind(client, LOCKS_SETTLE_MS);
+    // Only a message starts a queue that was terminated.
+    if (!(await isOpen(QUEUE_ID))) await setWindow({ client, taskQueue }, false);
+    const locks = await locksLeftBehind(client, taskQueue, LOCKS_SETTLE_MS);
     const owners = await readOwners(client);
     const reports = runs.flatMap(({ report }) => Object.values(report.steps));
     return {
@@ -294,9 +333,14 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
         cancelled: fabric.jobs.filter(({ cancelRequestedAt }) => cancelRequestedAt).length,
         faults: fabric.calls.filter(({ fault }) => fault && fault !== 'run').length,
         retryAftersRecorded: owners.flatMap(({ recordedAt }) => recordedAt).length,
-        resets: dooms.filter((doom) => doom.startsWith('reset')).length,
-        terminations: dooms.filter((doom) => doom.startsWith('terminate')).length,
+        resets: struck.reset,
+        terminations: struck.terminate,
         gates: reports.filter(({ quality }) => quality).length,
+        readings: readings(fabric, READS).length,
+        breached: reports.filter(({ error }) => error?.code === 'QualityBreached').length,
+        heldBack: reports.filter(({ reasonCode }) => reasonCode === 'heldBack').length,
+        accepts: accepts.length,
+        fullRefreshes: fabric.jobs.filter(({ full }) => full).length,
         ...repairs,
         workerKills: kills.worker,
         serverKills: kills.server,
@@ -309,10 +353,12 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
         silent: silentFailures(runs),
         locks,
         overLimit: overLimit(fabric, MAX_SPARK_JOBS, leftToPeople),
+        mixed: mixedReads(fabric, READS),
+        ungated: ungatedReads(fabric, READS, accepts),
       },
     };
   } catch (error) {
-    for (const id of await locksLeftBehind(client, 0))
+    for (const id of [QUEUE_ID, ...(await locksLeftBehind(client, taskQueue, 0))])
       say(`${id} is open: ${await detailsOf(client, id).catch(String)}`);
     throw error;
   } finally {
