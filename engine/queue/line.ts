@@ -43,7 +43,8 @@ export interface Line {
   waiting: Ticket[];
   /** Permits that less urgent jobs must leave for the next step of a run. */
   reserved: { runId: string; poolId: string; priority: number; until: number }[];
-  window?: { open: boolean; since: number };
+  /** `askedAt` is the last request for it to be so, even one that changed nothing. */
+  window?: { open: boolean; since: number; askedAt: number };
 }
 
 /** Which queue: a chain's, which closes when it is idle, or the one for all jobs of the task queue. */
@@ -95,7 +96,8 @@ export function receive(line: Line, message: QueueMessage, now: number): void {
   if ('ask' in message) ask(line, message.ask);
   else if ('release' in message) giveBack(line, message, now);
   else if ('window' in message) {
-    if (message.window !== Boolean(line.window?.open)) line.window = { open: message.window, since: now };
+    const since = message.window === line.window?.open ? line.window.since : now;
+    line.window = { open: message.window, since, askedAt: now };
   } else if ('abandon' in message) {
     for (const ticket of line.holders) if (ticket.id === message.abandon) ticket.abandonedAt ??= now;
   } else {
@@ -131,7 +133,8 @@ export function takeOver(line: Line, last: Pick<Line, 'holders' | 'waiting' | 'w
     addPool(line, ticket);
   }
   line.holders = last.holders;
-  if (last.window && last.window.since >= (line.window?.since ?? 0)) line.window = last.window;
+  const { open, askedAt = 0 } = line.window ?? {};
+  if (last.window && (last.window.open === open || last.window.askedAt > askedAt)) line.window = last.window;
 }
 
 function addPool(line: Line, { pool }: Ticket): void {

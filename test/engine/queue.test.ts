@@ -182,6 +182,17 @@ test('a window lets only the runs that a person starts during it go, and outlive
   expect(granted(next, 300)).toEqual(['undefined']);
 });
 
+test.each([
+  [false, { open: false }],
+  [true, { open: true, since: 100 }],
+])('a queue that is told of the window (%s) before it has taken over keeps that', (window, expected) => {
+  const [line, next] = [newLine({ forJobs: true }), newLine({ forJobs: true })];
+  receive(line, { window: true }, 100);
+  receive(next, { window }, 200);
+  takeOver(next, line);
+  expect(next.window).toMatchObject(expected);
+});
+
 test('a line of 1,000 that moves each second tells the front promptly, and few others', () => {
   const line = newLine({});
   const told = {};
