@@ -52,8 +52,8 @@ export async function readQueue(records: Records, workflowId: string, runId?: st
   if (!state.recovering) return state;
   // It had not yet taken over, so the holders are still those of the run before it.
   const from =
-    state.recovering.from ??
-    (await runBeforeResetIn(client, workflowId, await historyOf(client, workflowId, run.runId)));
+    (await runBeforeResetIn(client, workflowId, await historyOf(client, workflowId, run.runId))) ??
+    state.recovering.from;
   const earlier = from === undefined ? undefined : await readQueue(records, workflowId, from);
   if (earlier) takeOver(state, earlier);
   return state;

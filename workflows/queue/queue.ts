@@ -24,8 +24,17 @@ export function fabricRefreshQueue(input: QueueInput): Promise<void> {
     if (address.forJobs) registerWindow(permits);
     if (input.recover) await permits.recover();
     let checkAt = input.checkAt ?? Date.now() + CHECK_EVERY_MS;
+    let lastReset: string | undefined;
+    // A reset can land in a wait that does not look for one. A chain's turn makes up for that, and nothing does for jobs.
+    const wasReset = (): boolean =>
+      ownership.recovering() || (address.forJobs === true && ownership.resetFrom !== lastReset);
+    const takeOver = (): Promise<void> => {
+      lastReset = ownership.resetFrom;
+      return permits.recover(lastReset);
+    };
     for (let rechecks = 0, abandonedCheckAt = 0; ; ) {
-      if (ownership.recovering()) await ownership.recovered().then(() => permits.recover(ownership.resetFrom));
+      if (wasReset()) await ownership.recovered().then(takeOver);
+      if (address.forJobs && wasReset()) continue;
       const abandonedSince = Math.max(
         ...line.holders.map(({ abandonedAt }) => abandonedAt ?? Number.NEGATIVE_INFINITY),
       );
@@ -40,6 +49,7 @@ export function fabricRefreshQueue(input: QueueInput): Promise<void> {
       const prompted = (): boolean => permits.changed || ownership.recovering() || rechecks !== ownership.rechecks;
       if (workflowInfo().continueAsNewSuggested || workflowInfo().historyLength > MAX_EVENTS) {
         await permits.drain();
+        if (address.forJobs && wasReset()) continue;
         await continueAsNew<typeof fabricRefreshQueue>({ address, line, told, checkAt });
       }
       const chanceAt = nextChanceAt(line, Date.now());

@@ -1,0 +1,33 @@
+import { setWindow } from '../../client/maintenance.js';
+import { jobQueueId } from '../../engine/wire-names.js';
+import { reset } from '../support/reset.js';
+import { chainOf, FOREVER, test } from '../support/world.js';
+
+const lakehouses = [{ name: 'silver', tables: [{ name: 'dbo.orders', view: true }] }, 'gold'];
+const READER = chainOf({ gold: { sources: 'silver.dbo.orders' } }, { name: 'reader' });
+
+async function estate(world) {
+  const opened = await world({ emulator: { workspaces: { Sales: { lakehouses } } } });
+  const queue = opened.client.workflow.getHandle(jobQueueId(opened.taskQueue));
+  return { ...opened, queue, silver: opened.fabric.item('silver') };
+}
+
+test.concurrent('a queue that is reset to its own recovery keeps the locks granted since', async ({
+  world,
+  expect,
+}) => {
+  const here = await estate(world);
+  await setWindow(here, false);
+  await here.queue.terminate();
+  await setWindow(here, false);
+  here.silver.script(FOREVER);
+  await here.start(chainOf({ silver: {} }));
+  const job = await here.jobOn('silver');
+  await reset(here.client, here.queue.workflowId, 'start', { reapply: false });
+
+  const reader = await here.start(READER);
+  const { steps } = await reader.until(({ steps, endedAt }) => endedAt || steps.gold?.reasonCode === 'lockWait');
+  expect(steps.gold.reasonCode).toBe('lockWait');
+  job.finish();
+  await reader.result();
+});
