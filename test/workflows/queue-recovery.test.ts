@@ -1,5 +1,5 @@
 import { setWindow } from '../../client/maintenance.js';
-import { jobQueueId } from '../../engine/wire-names.js';
+import { jobQueueId, Query } from '../../engine/wire-names.js';
 import { reset } from '../support/reset.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 
@@ -30,4 +30,28 @@ test.concurrent('a queue that is reset to its own recovery keeps the locks grant
   expect(steps.gold.reasonCode).toBe('lockWait');
   job.finish();
   await reader.result();
+});
+
+test.concurrent('a write stays locked for its gate if the queue is terminated during the job', async ({
+  world,
+  expect,
+}) => {
+  const { fabric, silver, queue, start, jobOn } = await estate(world);
+  silver.script(FOREVER);
+  const slowSync = fabric.fault({
+    on: 'getOperation',
+    times: 9999,
+    reply: { status: 200, body: { status: 'Running' } },
+  });
+  const writer = await start(chainOf({ silver: { quality: { maxDroppedRows: 0 } } }));
+  const job = await jobOn('silver');
+  await queue.terminate();
+  job.finish();
+  await fabric.waitFor(() => slowSync.hits > 0);
+
+  const reader = await start(READER);
+  await reader.until(({ steps }) => steps.gold?.reasonCode === 'lockWait' || slowSync.hits > 30);
+  expect(await queue.query(Query.line)).toMatchObject({ holders: [{ judging: true }] });
+  slowSync.remove();
+  await Promise.all([writer.result(), reader.result()]);
 });

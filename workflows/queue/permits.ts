@@ -41,6 +41,8 @@ export class Permits {
   notBefore = 0;
   readonly #address: QueueAddress;
   #recovering?: { from?: string };
+  /** What came while it was taking over, about holders that it did not know yet. */
+  readonly #early: QueueMessage[] = [];
   #inFlight = 0;
   #checking = false;
   #checkAgain = false;
@@ -124,6 +126,7 @@ export class Permits {
     if (!found) return this.recover(resetFrom);
     takeOver(this.line, found);
     this.#recovering = undefined;
+    for (const message of this.#early.splice(0)) this.onMessage(message);
     // A holder may have let go since it answered.
     if (!this.#address.forJobs || found.holders.length + found.waiting.length > 0) void this.checkHolders();
   }
@@ -153,6 +156,8 @@ export class Permits {
   // The UI lets anyone send any signal, and one that threw here would wedge the queue.
   onMessage(message: QueueMessage | undefined): void {
     if (typeof message !== 'object' || message === null || ('ask' in message && !isTicket(message.ask))) return;
+    if (this.#recovering && this.#address.forJobs && !('ask' in message || 'window' in message))
+      this.#early.push(message);
     receive(this.line, message, Date.now());
     if ('release' in message) delete this.told[message.release];
     if ('ask' in message && this.line.holders.some(({ id }) => id === message.ask.id))
