@@ -36,6 +36,7 @@ export async function checkTicket(
   ticket: Ticket,
   isHolder: boolean,
 ): Promise<TicketCheck> {
+  if (ticket.judging && (await hasYetToHearOfJob(access, ticket))) return {};
   const { permit, judging, unsure } = await ticketsOf(access, ticket.workflowId);
   if (unsure || (ticket.judging && judging)) return {};
   if (permit?.ticketId === ticket.id) return isHolder && !permit.held ? { finding: 'notTold' } : {};
@@ -51,6 +52,12 @@ export async function ticketsOf({ client }: Records, workflowId: string): Promis
   return client
     .withDeadline(Date.now() + QUERY_MS, () => handle.query<TicketAnswer>(Query.tickets))
     .catch((error: unknown) => ({ unsure: !(error instanceof QueryNotRegisteredError) }));
+}
+
+// A job passes its ticket to its step a moment before the step has its result.
+async function hasYetToHearOfJob({ client }: Records, { workflowId, runId }: Ticket): Promise<boolean> {
+  const step = await describeIfFound(client, workflowId);
+  return !step?.closeTime && (step?.raw.pendingChildren ?? []).some((child) => child.runId === runId);
 }
 
 async function checkAbandoned(access: ReuseAccess, { id, workflowId, runId }: Ticket): Promise<TicketCheck> {

@@ -1,5 +1,7 @@
 import { setWindow } from '../../client/maintenance.js';
 import { jobQueueId, Query } from '../../engine/wire-names.js';
+import { checkTicket } from '../../planning/queue-check.js';
+import { jobQueueOf } from '../../runs/queues.js';
 import { reset } from '../support/reset.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 
@@ -54,4 +56,18 @@ test.concurrent('a write stays locked for its gate if the queue is terminated du
   expect(await queue.query(Query.line)).toMatchObject({ holders: [{ judging: true }] });
   slowSync.remove();
   await Promise.all([writer.result(), reader.result()]);
+});
+
+test.concurrent('a lock is kept for a step that has yet to hear that its job has ended', async ({ world, expect }) => {
+  const here = await estate(world);
+  here.silver.script(FOREVER);
+  const writer = await here.start(chainOf({ silver: {} }));
+  const job = await here.jobOn('silver');
+  const { holders } = await here.queue.query(Query.line);
+  const passedOn = { ...holders[0], workflowId: `${writer.workflowId}/silver`, judging: true };
+  const check = () => checkTicket(here, jobQueueOf(here.taskQueue), passedOn, true);
+  expect(await check()).toEqual({});
+  job.finish();
+  await writer.result();
+  expect(await check()).toEqual({ finding: 'gone' });
 });

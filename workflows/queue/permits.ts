@@ -103,7 +103,11 @@ export class Permits {
         waiting.slice(from, from + WAITERS_CHECKED).map(withoutLocks),
       )
       .catch(() => undefined);
-    for (const ticketId of found?.gone ?? []) this.#release(ticketId);
+    // A ticket that has passed from its job to its step meanwhile was checked with the wrong workflow.
+    const passedOn = this.line.holders.filter(
+      ({ id, judging }) => judging && !holders.some((asked) => asked.id === id && asked.judging),
+    );
+    for (const ticketId of found?.gone ?? []) if (!passedOn.some(({ id }) => id === ticketId)) this.#release(ticketId);
     for (const ticket of this.line.holders)
       if (found?.notTold.includes(ticket.id)) this.#tell(ticket, { granted: true });
     for (const ticketId of found?.abandoned ?? []) receive(this.line, { abandon: ticketId }, Date.now());
