@@ -17,9 +17,9 @@ const MAX_FULL_PAUSE_MS = 60_000;
 // One who gets a permit this soon can go by the listing that it has.
 const NO_WAIT_MS = 5000;
 
-/** A call on the way to a start keeps the permit. A wait before the start gives it back. */
+/** A call on the way to a start keeps the permit. A wait gives it back, unless it is for a job that may be ours. */
 export function keepsPermit(state: JobState, action: JobAction): boolean {
-  return mayHaveJob(state) || action.do !== 'wait';
+  return mayHaveJob(state) || state.doubtful.length > 0 || action.do !== 'wait';
 }
 
 /** Then it asks while it lists the item's jobs, so that the two waits overlap. */

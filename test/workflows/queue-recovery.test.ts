@@ -8,8 +8,8 @@ import { chainOf, FOREVER, test } from '../support/world.js';
 const lakehouses = [{ name: 'silver', tables: [{ name: 'dbo.orders', view: true }] }, 'gold'];
 const READER = chainOf({ gold: { sources: 'silver.dbo.orders' } }, { name: 'reader' });
 
-async function estate(world) {
-  const opened = await world({ emulator: { workspaces: { Sales: { lakehouses } } } });
+async function estate(world, activities = {}) {
+  const opened = await world({ emulator: { workspaces: { Sales: { lakehouses } } }, activities });
   const queue = opened.client.workflow.getHandle(jobQueueId(opened.taskQueue));
   return { ...opened, queue, silver: opened.fabric.item('silver') };
 }
@@ -70,4 +70,17 @@ test.concurrent('a lock is kept for a step that has yet to hear that its job has
   job.finish();
   await writer.result();
   expect(await check()).toEqual({ finding: 'gone' });
+});
+
+test.concurrent('a job that may be ours keeps its readers out while it is waited for', async ({ world, expect }) => {
+  const { fabric, silver, queue, start, jobOn } = await estate(world, { requestTimeoutMs: 2000 });
+  silver.script(FOREVER);
+  fabric.fault({ on: 'startJob', after: true, drop: true });
+  const writer = await start(chainOf({ silver: {} }));
+  const job = await jobOn('silver');
+  silver.startJob({ invokeType: 'Manual' });
+  await writer.until(({ steps }) => steps.silver.reasonCode === 'otherJob');
+  expect(await queue.query(Query.line)).toMatchObject({ holders: [{ name: 'test/silver' }] });
+  job.finish();
+  await writer.result();
 });

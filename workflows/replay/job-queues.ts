@@ -37,7 +37,8 @@ export function joinQueueWhenAsked(permit: Permit, current: () => { job: JobStat
   setHandler(defineSignal(Signal.joinQueue), join, INTERNAL);
 }
 
-/** In its capacity's queue, a job gave its permit back as soon as Fabric had ended it. */
+/** In its capacity's queue, a job gave its permit back as soon as Fabric had ended it, or was in doubt. */
 export function releasesAtEnd({ state }: Permit, job: JobState, action: JobAction): boolean {
-  return !state?.queue.forJobs && (action.do === 'finish' || job.stage === 'explain');
+  const waitsInDoubt = action.do === 'wait' && !mayHaveJob(job);
+  return !state?.queue.forJobs && (action.do === 'finish' || job.stage === 'explain' || waitsInDoubt);
 }
