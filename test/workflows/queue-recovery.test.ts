@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { setWindow } from '../../client/maintenance.js';
-import { jobQueueId, Query } from '../../engine/wire-names.js';
+import { jobQueueId, Query, recordId } from '../../engine/wire-names.js';
 import { checkTicket } from '../../planning/queue-check.js';
 import { jobQueueOf } from '../../runs/queues.js';
+import { addToRecord, readRecord } from '../../runs/records.js';
 import { reset } from '../support/reset.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 
@@ -83,4 +85,18 @@ test.concurrent('a job that may be ours keeps its readers out while it is waited
   expect(await queue.query(Query.line)).toMatchObject({ holders: [{ name: 'test/silver' }] });
   job.finish();
   await writer.result();
+});
+
+test.concurrent('a record that is reset to the end of an earlier run forgets nothing', async ({ world, expect }) => {
+  const here = await estate(world);
+  const record = here.client.workflow.getHandle(recordId(here.taskQueue, 'item'));
+  const add = (view) => addToRecord(here, 'item', { verdicts: { [view]: { rebuiltAt: '2026' } } });
+  const continued = (from) => here.fabric.waitFor(async () => (await record.describe()).runId !== from || sleep(100));
+  await add('first');
+  const { runId } = await record.describe();
+  for (let count = 0; count < 20; count++) await add('more');
+  await continued(runId);
+  await add('last');
+  await continued(await reset(here.client, record.workflowId, 'end', { runId, reapply: false }));
+  expect(Object.keys((await readRecord(here, 'item')).verdicts).sort()).toEqual(['first', 'last', 'more']);
 });
