@@ -7,6 +7,7 @@ import * as replay from '../planning/replay/open-jobs.js';
 import { limitOf, type SparkLimits } from '../planning/spark-limits.js';
 import { describeIfFound, TEMPORAL_CALLS } from '../runs/listed-run.js';
 import { readQueue, sendToQueue } from '../runs/queues.js';
+import { unlessWedged } from '../runs/read-run.js';
 import { runBeforeReset } from '../runs/successive-runs.js';
 import { context } from './context.js';
 
@@ -64,8 +65,10 @@ export function queueActivities(fabric: FabricClient, limits: SparkLimits | unde
         ? await describeIfFound(records.client, address.workflowId, records.asker?.runId)
         : undefined;
       const runId = self && resetFrom ? (await runBeforeReset(records.client, self, resetFrom))?.run.runId : from;
-      const last = runId === undefined ? undefined : await readQueue(records, address.workflowId, runId);
-      return last ?? replay.findOpenTickets(records, address, activityInfo().attempt < TRIES_FOR_EVERY_ANSWER);
+      const mustAnswer = activityInfo().attempt < TRIES_FOR_EVERY_ANSWER;
+      const reading = runId === undefined ? undefined : readQueue(records, address.workflowId, runId);
+      const last = await (mustAnswer ? reading : reading?.catch(unlessWedged));
+      return last ?? replay.findOpenTickets(records, address, mustAnswer);
     },
   };
 }

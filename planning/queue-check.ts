@@ -10,7 +10,7 @@ import { Query } from '../engine/wire-names.js';
 import { FabricError } from '../fabric/index.js';
 import { recordJob } from '../runs/job-work.js';
 import { describeIfFound } from '../runs/listed-run.js';
-import { unlessNeverRan } from '../runs/read-run.js';
+import { unlessWedged } from '../runs/read-run.js';
 import type { Records } from '../runs/records.js';
 import { inputOf, lastRunFrom } from '../runs/successive-runs.js';
 import { listJobs } from '../tenant/job-list.js';
@@ -65,7 +65,7 @@ async function checkAbandoned(access: ReuseAccess, { id, workflowId, runId }: Ti
   const last = runId === undefined ? undefined : await lastRunFrom(client, workflowId, runId);
   if (!last) return { finding: 'gone' };
   const handle = client.workflow.getHandle(workflowId, last.runId);
-  const snapshot = await handle.query<JobSnapshot>(Query.jobState).catch(unlessNeverRan);
+  const snapshot = await handle.query<JobSnapshot>(Query.jobState).catch(unlessWedged);
   const {
     job: state,
     permit,

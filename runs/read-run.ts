@@ -1,4 +1,4 @@
-import { type Client, WorkflowFailedError } from '@temporalio/client';
+import { type Client, QueryNotRegisteredError, WorkflowFailedError } from '@temporalio/client';
 import { reportSchema } from '../chain/report-schema.js';
 import type { RunReport } from '../engine/report/report.js';
 import { reportOf } from '../engine/report/report.js';
@@ -32,4 +32,11 @@ export function unlessNeverRan(error: unknown): undefined {
   const causes = [error, error instanceof Error && error.cause];
   if (!causes.some((cause) => cause instanceof Error && /closed before WorkflowTaskStarted/.test(cause.message)))
     throw error;
+}
+
+/** A workflow is often terminated because no worker can replay it, and then it answers no query, however often asked. */
+export function unlessWedged(error: unknown): undefined {
+  const cause = error instanceof Error && error.cause;
+  const hasFailedTask = cause instanceof Error && /Workflow Task in failed state/.test(cause.message);
+  if (!(error instanceof QueryNotRegisteredError || hasFailedTask)) unlessNeverRan(error);
 }

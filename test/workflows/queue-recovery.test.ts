@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setWindow } from '../../client/maintenance.js';
-import { jobQueueId, Query, recordId } from '../../engine/wire-names.js';
+import { jobQueueId, jobWorkflowId, Query, recordId, WorkflowType } from '../../engine/wire-names.js';
+import { FabricClient } from '../../fabric/index.js';
 import { checkTicket } from '../../planning/queue-check.js';
 import { jobQueueOf } from '../../runs/queues.js';
 import { addToRecord, readRecord } from '../../runs/records.js';
+import { inputOf } from '../../runs/successive-runs.js';
 import { reset } from '../support/reset.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 
@@ -99,4 +101,29 @@ test.concurrent('a record that is reset to the end of an earlier run forgets not
   await add('last');
   await continued(await reset(here.client, record.workflowId, 'end', { runId, reapply: false }));
   expect(Object.keys((await readRecord(here, 'item')).verdicts).sort()).toEqual(['first', 'last', 'more']);
+});
+
+/** Leaves a terminated workflow of this id whose queries fail, as they do where no worker can replay it. */
+async function terminateWedged({ client, taskQueue }, workflowId, input) {
+  const args = [{ ...input, entries: [] }];
+  const handle = await client.workflow.start(WorkflowType.record, { workflowId, taskQueue, args });
+  await handle.query(Query.record);
+  await handle.terminate();
+  return handle.firstExecutionRunId;
+}
+
+test.concurrent('a queue or a job that was terminated because it is wedged holds nothing up', async ({
+  world,
+  expect,
+}) => {
+  const here = await estate(world, { requestTimeoutMs: 2000 });
+  await terminateWedged(here, here.queue.workflowId, {});
+  expect((await here.run(chainOf({ silver: {} }))).status).toBe('succeeded');
+
+  const workflowId = jobWorkflowId(here.taskQueue, here.silver.id);
+  const runId = await terminateWedged(here, workflowId, await inputOf(here.client, workflowId, undefined));
+  const fabric = new FabricClient({ url: here.fabric.url, credential: here.fabric.token });
+  const ticket = { id: 'held', workflowId, runId, name: 'silver', priority: 0, askedAt: 0, writes: {} };
+  const { finding } = await checkTicket({ ...here, fabric }, jobQueueOf(here.taskQueue), ticket, true);
+  expect(['abandoned', 'gone']).toContain(finding);
 });
