@@ -50,8 +50,16 @@ const SETTLE_MS = 300_000;
 const CATCH_UP_MS = 240_000;
 const LOCKS_SETTLE_MS = 120_000;
 
-/** The seed fixes the chains and the stream of draws. What each draw hits still depends on timing. */
-export async function runChaos({ seed, steps, workerKills, serverKills, codePath, say = () => {} }) {
+/** The seed fixes the chains and the stream of draws. What each draw hits still depends on timing. No run starts after `until`. */
+export async function runChaos({
+  seed,
+  steps,
+  workerKills,
+  serverKills,
+  codePath,
+  until = Number.POSITIVE_INFINITY,
+  say = () => {},
+}) {
   const folder = await mkdtemp(join(tmpdir(), 'mlvchain-chaos-'));
   const [chainDraws, faultDraws, killDraws] = [0, 1, 2].map((stream) => seeded(seed + stream));
   const fabric = await startEmulator({
@@ -116,18 +124,20 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
   // Terminating a job's workflow runs no code, so a person must cancel its job.
   const leftToPeople = new Set();
 
+  const timeIsUp = () => Date.now() >= until;
   // It needs no limit, since a run that hangs meets its own.
-  const shareRun = (share) => fabric.waitFor(() => stepsRun >= share * steps, Number.POSITIVE_INFINITY);
+  const shareRun = (share) => fabric.waitFor(() => stepsRun >= share * steps || timeIsUp(), Number.POSITIVE_INFINITY);
 
   async function kill() {
     while (kills.worker < workerKills) {
       // Spread over the whole run, however fast this machine is.
       await shareRun(kills.worker / workerKills);
+      if (timeIsUp()) return;
       await sleep(killDraws.int(1000, 4000));
       // Half of the kills land between Fabric accepting a start and the worker hearing of it.
       if (kills.worker % 2 === 0) {
         const held = fabric.fault({ on: 'startJob', after: true, hang: 'headers' });
-        await fabric.waitFor(() => held.hits > 0, SETTLE_MS);
+        await fabric.waitFor(() => held.hits > 0 || timeIsUp(), SETTLE_MS);
       }
       const which = killDraws.int(0, 1);
       await killWorker(which);
@@ -169,7 +179,7 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
       if (doom === 'terminate job') await cancelByHand(endless, entry.report);
       if (drawn.accepts) await acceptAsAdvised(entry.report);
       if (repair === 'rerun' && entry.report.status === 'failed') await rerun(entry);
-    } while (stepsRun < steps || kills.worker < workerKills);
+    } while ((stepsRun < steps || kills.worker < workerKills) && !timeIsUp());
   }
 
   async function recordEnd(entry, workflowId) {
@@ -223,6 +233,7 @@ export async function runChaos({ seed, steps, workerKills, serverKills, codePath
   async function maintain() {
     for (const count = Math.ceil(steps / 100); repairs.windows < count; repairs.windows += 1) {
       await shareRun((repairs.windows + 0.3) / count);
+      if (timeIsUp()) return;
       await surely(() => setWindow({ client, taskQueue }, true));
       await sleep(killDraws.int(1000, 8000));
       await strike(['none', 'terminate', 'reset'][repairs.windows % 3], QUEUE_ID);

@@ -1,4 +1,4 @@
-// npm run chaos [-- SEED [STEPS]]
+// npm run chaos [-- SEED [STEPS [MINUTES]]]
 import { randomInt } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -8,6 +8,7 @@ import { runChaos } from './chaos.js';
 
 const seed = process.argv[2] === undefined ? randomInt(2 ** 30) : Number(process.argv[2]);
 const steps = Number(process.argv[3] ?? 200);
+const until = Date.now() + Number(process.argv[4] ?? Number.POSITIVE_INFINITY) * 60_000;
 console.log(`Seed ${seed}`);
 const folder = await mkdtemp(join(tmpdir(), 'mlvchain-bundle-'));
 try {
@@ -18,6 +19,7 @@ try {
     workerKills: Math.max(20, Math.ceil(steps / 40)),
     serverKills: Math.max(2, Math.ceil(steps / 400)),
     codePath,
+    until,
     say: console.error,
   });
   console.log(exercised);
