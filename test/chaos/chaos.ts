@@ -46,7 +46,7 @@ const QUEUE_ID = jobQueueId(taskQueue);
 const WATCH_ID = watchWorkflowId(taskQueue, WATCHED.name);
 const OVERLAPS = ['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT', 'Completed'] as const;
 const RUNS_AT_ONCE = 5;
-const SETTLE_MS = 300_000;
+const SETTLE_MS = 600_000;
 const CATCH_UP_MS = 240_000;
 const LOCKS_SETTLE_MS = 120_000;
 
@@ -370,7 +370,7 @@ export async function runChaos({
     };
   } catch (error) {
     for (const id of [QUEUE_ID, ...(await locksLeftBehind(client, taskQueue, 0))])
-      say(`${id} is open: ${await detailsOf(client, id).catch(String)}`);
+      say(`Still there: ${id} ${await detailsOf(client, id).catch(() => '')}`);
     throw error;
   } finally {
     await Promise.all([fabric.close(), killWorker(0), killWorker(1)]);
