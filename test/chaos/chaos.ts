@@ -318,7 +318,15 @@ export async function runChaos({
     }
   }
   const isOpen = async (id) => (await client.workflow.getHandle(id).describe()).status.name === 'RUNNING';
-  const closed = (id) => fabric.waitFor(async () => !(await surely(() => isOpen(id))) || sleep(300), SETTLE_MS);
+  // A reset or an outage also ends this wait, which costs the server far less than asking again and again.
+  const mayHaveClosed = (id) =>
+    client
+      .withDeadline(Date.now() + 10_000, () => client.workflow.getHandle(id).result())
+      .then(
+        () => {},
+        () => {},
+      );
+  const closed = (id) => fabric.waitFor(async () => !(await surely(() => isOpen(id))) || mayHaveClosed(id), SETTLE_MS);
 
   try {
     await Promise.all([0, 1].map(startWorker));
