@@ -10,7 +10,7 @@ import { Query } from '../engine/wire-names.js';
 import { FabricError } from '../fabric/index.js';
 import { recordJob } from '../runs/job-work.js';
 import { describeIfFound } from '../runs/listed-run.js';
-import { unlessNeverRan } from '../runs/read-run.js';
+import { unlessWedged } from '../runs/read-run.js';
 import type { Records } from '../runs/records.js';
 import { inputOf, lastRunFrom } from '../runs/successive-runs.js';
 import { listJobs } from '../tenant/job-list.js';
@@ -36,6 +36,7 @@ export async function checkTicket(
   ticket: Ticket,
   isHolder: boolean,
 ): Promise<TicketCheck> {
+  if (ticket.judging && (await hasYetToHearOfJob(access, ticket))) return {};
   const { permit, judging, unsure } = await ticketsOf(access, ticket.workflowId);
   if (unsure || (ticket.judging && judging)) return {};
   if (permit?.ticketId === ticket.id) return isHolder && !permit.held ? { finding: 'notTold' } : {};
@@ -53,12 +54,18 @@ export async function ticketsOf({ client }: Records, workflowId: string): Promis
     .catch((error: unknown) => ({ unsure: !(error instanceof QueryNotRegisteredError) }));
 }
 
+// A job passes its ticket to its step a moment before the step has its result.
+async function hasYetToHearOfJob({ client }: Records, { workflowId, runId }: Ticket): Promise<boolean> {
+  const step = await describeIfFound(client, workflowId);
+  return !step?.closeTime && (step?.raw.pendingChildren ?? []).some((child) => child.runId === runId);
+}
+
 async function checkAbandoned(access: ReuseAccess, { id, workflowId, runId }: Ticket): Promise<TicketCheck> {
   const { client, fabric } = access;
   const last = runId === undefined ? undefined : await lastRunFrom(client, workflowId, runId);
   if (!last) return { finding: 'gone' };
   const handle = client.workflow.getHandle(workflowId, last.runId);
-  const snapshot = await handle.query<JobSnapshot>(Query.jobState).catch(unlessNeverRan);
+  const snapshot = await handle.query<JobSnapshot>(Query.jobState).catch(unlessWedged);
   const {
     job: state,
     permit,
