@@ -22,7 +22,9 @@ import type {
 } from '../engine/watch/watch-state.js';
 import { FabricError } from '../fabric/fabric-error.js';
 import type { FabricClient } from '../fabric/index.js';
+import { oldestVersionsSeen, watchedViews } from '../freshness/watched-views.js';
 import { fingerprint, ownSearch } from '../planning/read-input.js';
+import { viewsOf } from '../planning/read-views.js';
 import { withExports } from '../planning/with-exports.js';
 import { runsOfChain } from '../runs/find-runs.js';
 import { describeRun } from '../runs/listed-run.js';
@@ -48,8 +50,12 @@ export interface WatchActivities {
     afresh: boolean,
   ): Promise<{ read: ChainReading; alertRoutes: AlertRoutes }>;
   mlvchainReadSources(wanted: SourceToRead[]): Promise<TableReading[]>;
-  /** `items` has the item id of each step with sources. */
-  mlvchainReadWatchedRun(run: RunKey, items: Record<string, string>): Promise<WatchedRunEnd | OpenStatus>;
+  /** `items` has the item id of each step with sources, and `derived` those of them that follow from an export. */
+  mlvchainReadWatchedRun(
+    run: RunKey,
+    items: Record<string, string>,
+    derived?: WatchedChain['steps'],
+  ): Promise<WatchedRunEnd | OpenStatus>;
   /** Whether a whole run of the chain, or a rerun of a watch's, has succeeded since this one began. */
   mlvchainHasSucceededSince(name: { chain: string; target?: string }, run: RunKey): Promise<boolean>;
 }
@@ -63,7 +69,7 @@ export function watchActivities(fabric: FabricClient, alertRoutes: AlertRoutes, 
 
     mlvchainReadSources: (wanted) => readSources(fabric, wanted, withinActivity()),
 
-    async mlvchainReadWatchedRun(key, items) {
+    async mlvchainReadWatchedRun(key, items, derived = {}) {
       const client = getClient();
       const first = await describeRun(client, key.workflowId, key.runId);
       // A reset terminates a run, and goes on under the same id.
@@ -77,7 +83,9 @@ export function watchActivities(fabric: FabricClient, alertRoutes: AlertRoutes, 
         if (status !== 'succeeded') continue;
         const { jobs } = Object.hasOwn(items, name) ? await readRecord(context(), items[name]) : {};
         end.succeeded[name] = {
-          versions: jobs?.find(({ job }) => job.id === jobId)?.versions,
+          versions: Object.hasOwn(derived, name)
+            ? oldestVersionsSeen(jobs ?? [], derived[name])
+            : jobs?.find(({ job }) => job.id === jobId)?.versions,
           tookMs: reused ? undefined : Date.parse(endedAt) - Date.parse(startedAt),
         };
       }
@@ -130,12 +138,13 @@ async function watchedSteps(fabric: FabricClient, chain: Chain): Promise<Watched
   const isRefusal = (error: Error): boolean => error instanceof FabricError && error.kind === 'refused';
   await addReuseRules(chain, steps.values(), unknownOn(isRefusal, find));
   const entries = Object.entries(chain.steps).map(([name, step]): [string, WatchedStep] => {
-    const { item, reuse } = steps.get(name) ?? {};
-    const [itemId, sources] = [item?.itemId ?? '', reuse?.sources ?? []];
-    const keys = sources.map(({ key }) => key).sort();
+    const resolved = steps.get(name);
+    const itemId = resolved?.item.itemId ?? '';
+    const watched = resolved?.derived ? watchedViews(viewsOf(resolved)) : { sources: resolved?.reuse?.sources ?? [] };
+    const keys = watched.sources.map(({ key }) => key).sort();
     return [
       name,
-      { dependsOn: step.dependsOn, fingerprint: hashOf([fingerprint(step, false), itemId, keys]), sources, itemId },
+      { dependsOn: step.dependsOn, fingerprint: hashOf([fingerprint(step, false), itemId, keys]), itemId, ...watched },
     ];
   });
   return Object.fromEntries(entries);

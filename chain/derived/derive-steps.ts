@@ -8,7 +8,7 @@ import type { WrittenChain } from '../schema.js';
 import { dataGraph, type Waits } from './data-graph.js';
 import { MAX_VIEWS } from './export-schema.js';
 import type { Exported } from './exported.js';
-import { modelOf } from './model-sources.js';
+import { syncBeforeModels } from './model-syncs.js';
 import { groupGraph, type Part, splitGroups } from './split-groups.js';
 import { isDerived, keysFor, partsCalled, tablesMadeBy, viewsOf } from './step-views.js';
 import { distinctTables, lakehouseKey, shortName, tableFinder, tableKey } from './table-patterns.js';
@@ -69,12 +69,8 @@ export function deriveSteps(derivation: Derivation): Record<string, Step> {
       for (const other of makersOf(table).map(stepOf)) needs.set(other, [...(needs.get(other) ?? []), table]);
     for (const other of [name, ...inFull]) needs.delete(other);
     steps[name] = withNeeds({ ...step, dependsOn: [...new Set([...(order.get(name) ?? []), ...named])] }, needs);
-    if (!('semanticModel' in step) || !exported || !modelOf(step, exported)?.throughSqlEndpoint) continue;
-    for (const other of steps[name].dependsOn) {
-      const above = steps[other] ?? typed[other];
-      if (isDerived(above)) above.syncSqlEndpoint = true;
-    }
   }
+  if (exported) syncBeforeModels(steps, exported, defaults);
   const count = Object.values(steps).reduce((sum, step) => sum + (isDerived(step) ? (step.views?.length ?? 0) : 0), 0);
   if (count > MAX_VIEWS) throw invalid(`The chain has ${count} views, and the limit is ${MAX_VIEWS}. Split it.`);
   return steps;

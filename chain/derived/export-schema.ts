@@ -26,6 +26,8 @@ const model = z.strictObject({
   /** Why it may read more, with the file, the line and the fix. */
   unknown: name.optional(),
   throughSqlEndpoint: z.boolean(),
+  /** The lakehouses whose SQL endpoints it is known to read through. */
+  endpoints: z.array(place),
 });
 
 /** Numbers are places in `lakehouses`, in `tables`, or among the folders of the chain's `lineage`. */

@@ -14,8 +14,9 @@ export interface ExportedView extends Omit<ExportFacts['views'][number], 'table'
   reads: TableAddress[];
 }
 
-export interface ExportedModel extends Omit<ExportFacts['models'][number], 'folder' | 'reads'> {
+export interface ExportedModel extends Omit<ExportFacts['models'][number], 'folder' | 'reads' | 'endpoints'> {
   workspace: string;
+  endpoints: Pick<TableAddress, 'workspace' | 'lakehouse'>[];
   reads: TableAddress[];
 }
 
@@ -66,8 +67,9 @@ export function exportedOf(sent: unknown, written: WrittenChain): Exported | und
     })),
     tables,
     gone: facts.gone.map(tableAt),
-    models: facts.models.map(({ folder, reads, ...model }) => ({
+    models: facts.models.map(({ folder, reads, endpoints, ...model }) => ({
       ...model,
+      endpoints: endpoints.map((place) => pick(lakehouses, place)),
       workspace: pick(workspaces, folder),
       reads: reads.map(tableAt),
     })),

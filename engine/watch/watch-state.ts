@@ -22,6 +22,10 @@ export interface WatchedStep {
   fingerprint: string;
   sources: Source[];
   itemId: string;
+  /** Of a derived step: each view, with the places in `sources` of what it reads. */
+  views?: Record<string, number[]>;
+  /** One of its views changes by itself, so it is due once in every lag. */
+  alwaysBehind?: boolean;
 }
 
 export interface StepWatch {
@@ -135,7 +139,8 @@ export function withRunEnd(state: WatchState, end: WatchedRunEnd, now: number): 
       continue;
     }
     const { versions = {}, tookMs } = result;
-    const sawAll = chain.steps[name]?.sources.every(({ key }) => versions[key]);
+    const step = chain.steps[name];
+    const sawAll = !step?.alwaysBehind && step?.sources.every(({ key }) => versions[key]);
     Object.assign(watch, {
       versions,
       checkedAt: run.startedAt,
@@ -148,11 +153,10 @@ export function withRunEnd(state: WatchState, end: WatchedRunEnd, now: number): 
   const firstMs = Math.min(chain.lagMs / 4, MAX_FIRST_BACKOFF_MS);
   // Where versions are unknown and the chain is slower than its lag, runs would otherwise follow without a pause.
   const unknown = Object.values(state.steps).some(({ changedAt }) => changedAt === run.startedAt);
-  state.notBefore = complete
-    ? unknown
-      ? now + firstMs
-      : 0
-    : now + backoffMs(firstMs, MAX_BACKOFF_MS, state.failures, 0);
+  // A view that fails stops only what reads it, so the others must still keep their lag.
+  const isDerived = Object.values(chain.steps).some(({ views }) => views);
+  const longestMs = isDerived ? Math.min(chain.lagMs / 2, MAX_BACKOFF_MS) : MAX_BACKOFF_MS;
+  state.notBefore = complete ? (unknown ? now + firstMs : 0) : now + backoffMs(firstMs, longestMs, state.failures, 0);
   state.lastRun = { workflowId: run.workflowId, runId: run.runId, status: end.status };
   state.run = undefined;
 }

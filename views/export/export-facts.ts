@@ -27,15 +27,20 @@ export async function exportFacts(project: Project, folders: readonly ExportFold
   const folderOf = (workspace: string): number =>
     folders.findIndex((one) => one.workspace.toLowerCase() === workspace.toLowerCase());
 
-  /** None for files, or where the workspace is unknown. */
-  function placesOf(table: Table, isView = false): number[] {
-    if (!hasName(table) || table.lakehouse.workspace === undefined) return [];
-    const { lakehouse, key, path } = table;
+  function homeOf(lakehouse: Lakehouse): number {
     const { name, workspace = '' } = lakehouse;
     const folder = folderOf(workspace);
     const home =
       lakehouses.get(lakehouse) ?? facts.lakehouses.push({ name, workspace: folder < 0 ? workspace : folder }) - 1;
     lakehouses.set(lakehouse, home);
+    return home;
+  }
+
+  /** None for files, or where the workspace is unknown. */
+  function placesOf(table: Table, isView = false): number[] {
+    if (!hasName(table) || table.lakehouse.workspace === undefined) return [];
+    const { lakehouse, key, path } = table;
+    const home = homeOf(lakehouse);
     const [, schema = '', own = ''] = path;
     // Fabric stores a view's name in lower case.
     const place = tables.get(key) ?? facts.tables.push([home, schema, isView ? own.toLowerCase() : own]) - 1;
@@ -74,7 +79,17 @@ export async function exportFacts(project: Project, folders: readonly ExportFold
     const reads = (model.reads ?? []).flatMap(({ table }) => placesOf(nameable(table)));
     const { name, workspace = '', throughSqlEndpoint } = model;
     const unknown = reads.length === model.reads?.length ? undefined : whyUnknown(model);
-    facts.models.push({ name, folder: folderOf(workspace), reads, throughSqlEndpoint, ...(unknown && { unknown }) });
+    const endpoints = [
+      ...new Set(model.reads?.flatMap(({ endpoint }) => (endpoint?.workspace === undefined ? [] : homeOf(endpoint)))),
+    ];
+    facts.models.push({
+      name,
+      folder: folderOf(workspace),
+      reads,
+      throughSqlEndpoint,
+      endpoints,
+      ...(unknown && { unknown }),
+    });
   }
 
   for (const lakehouse of project.lakehouses.all()) {

@@ -68,11 +68,13 @@ async function readChain({ chain, target }: WatchInput, state: WatchState): Prom
 async function readOpenRun(state: WatchState): Promise<void> {
   const { run, chain } = state;
   if (!run || !chain) return;
-  const withSources = Object.keys(run.carries).flatMap((name) =>
-    chain.steps[name]?.sources.length ? [[name, chain.steps[name].itemId]] : [],
+  const withSources = Object.entries(chain.steps).filter(
+    ([name, { sources }]) => Object.hasOwn(run.carries, name) && sources.length > 0,
   );
+  const items = Object.fromEntries(withSources.map(([name, { itemId }]) => [name, itemId]));
+  const derived = Object.fromEntries(withSources.filter(([, { views }]) => views));
   const end = await activities('See how its run stands', READING)
-    .mlvchainReadWatchedRun({ workflowId: run.workflowId, runId: run.runId }, Object.fromEntries(withSources))
+    .mlvchainReadWatchedRun({ workflowId: run.workflowId, runId: run.runId }, items, derived)
     .catch(() => undefined);
   if (typeof end === 'object') withRunEnd(state, end, Date.now());
   else run.status = end ?? run.status;
