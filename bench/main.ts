@@ -10,7 +10,7 @@ import { benchMemory } from './memory.js';
 import { benchRestart } from './restart.js';
 import { benchPolling, benchScheduling } from './simulated.js';
 import { TINY } from './size.js';
-import { benchDerived, benchViews } from './views.js';
+import { benchDerived, benchDerivedRun, benchViews } from './views.js';
 
 const BENCHES: Record<string, () => string[] | Promise<string[]>> = {
   scheduling: benchScheduling,
@@ -32,6 +32,7 @@ const BENCHES: Record<string, () => string[] | Promise<string[]>> = {
   history: benchHistory,
   views: benchViews,
   derived: benchDerived,
+  'derived-run': benchDerivedRun,
 };
 
 const given = process.argv.slice(2).filter((argument) => argument !== '--tiny');

@@ -103,7 +103,7 @@ export function benchStartUp(): string[] {
   ];
 }
 
-async function histories(client: Client): Promise<string> {
+export async function histories(client: Client): Promise<string> {
   const most = { events: 0, bytes: 0, payload: 0 };
   let total = 0;
   for await (const { workflowId, runId } of client.workflow.list()) {

@@ -1,14 +1,18 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { MAX_VIEWS } from '../chain/derived/export-schema.js';
+import { tenantFor } from '../cli/fabric/emulated-tenant.js';
+import { ChainClient } from '../client/index.js';
 import { InvalidChainError } from '../engine/plan/invalid-chain.js';
 import { chainToSend, loadChainFile } from '../planning/chain-file.js';
 import { runCli } from '../test/support/cli.js';
 import { exportFacts } from '../views/export/export-facts.js';
 import { readProject } from '../views/project.js';
+import { histories } from './measured.js';
+import { withRig } from './rig.js';
 import { sized } from './size.js';
 
 const VIEWS = sized(1000, 10);
@@ -89,6 +93,35 @@ export async function benchDerived(): Promise<string[]> {
     } finally {
       await rm(path, { recursive: true });
     }
+  }
+  return lines;
+}
+
+/** Runs of a derived chain on a real server and worker. */
+export async function benchDerivedRun(): Promise<string[]> {
+  const lines: string[] = [];
+  for (const count of sized([VIEWS, MAX_VIEWS], [VIEWS])) {
+    const path = await mkdtemp(join(tmpdir(), 'mlvchain-bench-'));
+    const file = join(path, 'chain.yaml');
+    await mkdir(join(path, 'fabric'));
+    for (let first = 0; first < count; first += PER_NOTEBOOK)
+      await writeFile(join(path, 'fabric', `n${first}.py`), notebook(first));
+    await writeFile(file, 'name: bench\nworkspace: Bench\nlineage: fabric\ndefaults: { poll: { min: 250ms } }');
+    const emulator = { workspaces: tenantFor([(await loadChainFile(file)).chain]), jobMs: 200, retryAfterSeconds: 0 };
+    await withRig(
+      { steps: 0, emulator, env: { MLVCHAIN_CHAINS: path, FABRIC_REQUESTS_PER_MINUTE: '' } },
+      async ({ fabric, client }) => {
+        for (const label of ['first run', 'nothing behind']) {
+          const [began, calls, jobs] = [Date.now(), fabric.calls.length, fabric.jobs.length];
+          await (await new ChainClient(client).start('bench')).run.result();
+          const seconds = ((Date.now() - began) / 1000).toFixed(1);
+          lines.push(
+            `${count} views, ${label}: ${seconds} s, ${fabric.jobs.length - jobs} jobs, ${fabric.calls.length - calls} calls`,
+          );
+        }
+        lines.push(`${count} views: ${await histories(client)}`);
+      },
+    ).finally(() => rm(path, { recursive: true }));
   }
   return lines;
 }

@@ -30,11 +30,13 @@ const GROUPS: Record<string, Record<string, () => Promise<Command | Command[]>>>
   },
   'Repair or stop a run:': {
     rerun: async () => (await import('./commands/rerun.js')).rerunCommand(),
-    accept: async () => (await import('./commands/accept.js')).acceptCommand(),
     controls: async () => (await import('./commands/controls.js')).controlCommands(),
   },
-  'Call Fabric directly:': {
+  'Judge the data:': {
     quality: async () => (await import('./commands/quality.js')).qualityCommand(),
+    accept: async () => (await import('./commands/accept.js')).acceptCommand(),
+  },
+  'Call Fabric directly:': {
     fabric: async () => (await import('./commands/fabric/index.js')).fabricCommand(),
   },
 };

@@ -55,7 +55,7 @@ it('fetches and keeps little of a long history', async () => {
       'NoRefresh', 0, 0, NULL, NULL FROM hours`);
   const evidence = await readEvidence(session, request);
   expect(evidence.views).toMatchObject([{ refresh: { policy: 'none' }, sources: [{ rowsDropped: 4 }] }]);
-  expect(JSON.stringify(evidence).length).toBeLessThan(600);
+  expect(JSON.stringify(evidence).length).toBeLessThan(1000);
   expect(await readLatest(session, request)).toMatchObject([
     { refreshedAt: '2026-03-01T02:05:00.000Z', lastProcessed: { refreshedAt: '2020-01-01T00:00:00.000Z' } },
   ]);

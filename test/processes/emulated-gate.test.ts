@@ -3,7 +3,7 @@ import { scratch } from '../support/scratch.js';
 import { eventually, terminal } from '../support/terminal.js';
 import { chainOf } from '../support/world.js';
 
-test('from the command line, a gate fails on what the flags planned and passes on the next run', async () => {
+test('from the command line, a gate fails on what the flags planned and passes in a rerun', async () => {
   const chain = chainOf({
     clean: { quality: { maxDroppedRows: 0 } },
     lossy: { views: ['silver.trips', 'silver.zones'], quality: { maxDroppedPercent: 1 } },
@@ -24,6 +24,6 @@ test('from the command line, a gate fails on what the flags planned and passes o
     lossy: breach('silver.trips dropped 25,000 of 1,000,000 rows (2.5%)'),
     repeated: breach('The key (day, zone) of fares has 1 duplicate value'),
   });
-  expect(await json('run c.json')).toMatchObject({ status: 'succeeded' });
+  expect(await json('rerun test')).toMatchObject({ status: 'succeeded' });
   expect((await json('quality lossy -w Sales')).views).toMatchObject([{ rowsDropped: 0 }, { view: 'silver.zones' }]);
 });

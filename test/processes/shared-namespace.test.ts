@@ -33,7 +33,7 @@ test("in a namespace without the search attributes, a task queue leaves another'
   expectRefusal(apply, 2, /belongs to the task queue "theirs"/);
   job.finish();
   expect((await theirRun.result()).status).toBe('succeeded');
-  await eventually(async () => expect(await theirs.listRuns()).toMatchObject([{ status: 'completed' }]));
+  await eventually(async () => expect(await theirs.listRuns()).toMatchObject([{ status: 'succeeded' }]));
   expect((await run('doctor', THEIRS)).stdout).toContain('worker: 1 on the task queue theirs');
 
   // Temporal still lists both as pollers. One said that it was stopping, and the other does not answer.

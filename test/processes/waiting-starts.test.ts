@@ -71,7 +71,7 @@ test('starts behind a held run show as waiting and folded, and one run does thei
 test('a maintenance window loses no date that was waiting, though the open run ends in it', async ({ world }) => {
   const here = await behindHeldRun(world, 'ws-dated', DATED);
   await here.run('pause --all --wait');
-  await here.endHeldRun();
+  await here.held.cancel();
   await eventually(async () =>
     expect(await here.state()).toMatchObject({ lastRun: { status: 'waiting' }, waiting: 2 }),
   );

@@ -1,9 +1,10 @@
 // Runs of chains that follow from an export.
-import { watchWorkflowId } from '../../engine/wire-names.js';
+
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe } from 'vitest';
 import { tenantFor } from '../../cli/fabric/emulated-tenant.js';
+import { watchWorkflowId } from '../../engine/wire-names.js';
 import { loadChainFile } from '../../planning/chain-file.js';
 import { callsTo, QUICK, statuses, test } from '../support/world.js';
 import { chainOver, chainText } from '../views/derived.js';
@@ -32,8 +33,8 @@ async function serve(world, file: string) {
   const refreshed = (): string[] => {
     const jobs = fabric.jobs.slice(seen);
     seen = fabric.jobs.length;
-    const done = ({ itemId, views }) =>
-      views?.length > 0
+    const done = ({ itemId, views, status }) =>
+      views?.length > 0 || status !== 'Completed'
         ? views.filter(({ status }) => status === 'refreshed').map(({ name }) => `${names.get(itemId)}.${name}`)
         : [names.get(itemId)];
     return jobs
@@ -137,13 +138,16 @@ describe('a run', () => {
     expect(refreshed()).toEqual(['gold.daily', 'silver.sales']);
   });
 
-  test("follows someone else's refresh, and a view whose table is gone", async ({ world, expect }) => {
+  test("follows someone else's refresh, and notices a view that was dropped", async ({ world, expect }) => {
     const { run, refreshed, commit, fabric } = await currentShop(world);
     commit('silver.visits');
-    fabric.item('gold').table('dbo.daily').drop();
+    fabric.item('gold').dropView('dbo.daily');
     const { steps } = await run('test');
-    expect(refreshed()).toEqual(['gold.daily', 'gold.traffic']);
-    expect(steps.gold.views['dbo.daily'].reason).toMatch(/no longer in OneLake/);
+    expect(refreshed()).toEqual(['gold.traffic']);
+    expect(steps.gold.views['dbo.daily']).toEqual({
+      status: 'failed',
+      reason: expect.stringContaining('MLV_SELECTED_NOT_FOUND'),
+    });
   });
 
   test('beside another chain over the same views refreshes each once', async ({ world, expect }) => {
@@ -188,10 +192,11 @@ describe('a view that fails', () => {
 
   for (const how of ['retry', 'rerun']) {
     test(`is repaired by a ${how}, with what it had blocked`, async ({ world, expect }) => {
-      const { start, run, fabric, commit, refreshed } = await currentShop(world);
+      const onFailure = how === 'retry' ? 'hold' : undefined;
+      const { start, run, fabric, commit, refreshed } = await currentShop(world, { onFailure });
       for (const table of ['raw.stores', 'raw.visits']) commit(table);
       fabric.item('silver').always({ views: [{ name: 'dbo.stores', fail: BROKEN }] });
-      const first = await start({ chain: 'test', ...(how === 'retry' && { onFailure: 'hold' }) });
+      const first = await start('test');
       await first.until(({ status }) => status === 'holding' || status === 'failed');
       fabric.item('silver').always({});
       refreshed();
@@ -236,7 +241,10 @@ describe('a gate', () => {
 test('a model that reads through a shortcut has that endpoint synced, after the target', async ({ world, expect }) => {
   const partition = {
     name: 'p',
-    source: { type: 'm', expression: 'Sql.Database("host", "gold"){[Schema="dbo",Item="sales"]}[Data]' },
+    source: {
+      type: 'm',
+      expression: 'Sql.Database("a.datawarehouse.fabric.microsoft.com", "gold"){[Schema="dbo",Item="sales"]}[Data]',
+    },
   };
   const files = {
     ...viewsFile({ 'silver.orders': ['raw.orders'], 'silver.visits': ['raw.visits'] }),

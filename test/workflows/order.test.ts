@@ -52,7 +52,8 @@ describe.concurrent('a chain', () => {
   test('reads no history ahead when every step is sure of a slot', async ({ world, expect }) => {
     const { fabric, run } = await world();
     await run(chainOf({ a: {}, b: { dependsOn: 'a' } }, { concurrency: 1 }));
-    expect(callsTo(fabric, 'listJobs')).toHaveLength(2);
+    // One before each job, and one after it.
+    expect(callsTo(fabric, 'listJobs')).toHaveLength(4);
   });
 
   test('under continue, blocks what is below a failure, finishes the rest, and fails', async ({ world, expect }) => {
