@@ -47,7 +47,9 @@ export function chooseViews(
     if (status === 'failed' || status === 'blocked') unusable.add(name);
   };
   const holdOn = (source: ViewSource): HeldBack | undefined => {
-    if (!holds.has(source.key)) holds.set(source.key, source.isView ? undefined : holdOnSource(step, source, records));
+    // One of its own that is still open is judged below. One that is settled may have breached since, in another chain.
+    if (source.isView && !done.has(nameInLakehouse(source))) return undefined;
+    if (!holds.has(source.key)) holds.set(source.key, holdOnSource(step, source, records));
     return holds.get(source.key);
   };
 

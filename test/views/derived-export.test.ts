@@ -44,6 +44,11 @@ describe('an export', () => {
     expect(await load(chainOver({ ...VIEWS, ...files }, { lineage }))).toEqual({ a: 'x <', b: 'y < a' });
   });
 
+  test('takes a notebook that ends with its last statement', async () => {
+    const file = chainOver({ [content]: gitNotebook('--', { default_lakehouse_name: 'a' }, `${cell};`) });
+    expect(await load(file)).toEqual({ a: 'z <' });
+  });
+
   test('with a folder that is missing or empty is refused, whatever the others hold', async () => {
     const file = chainOver(VIEWS, { lineage: ['fabric', 'more'] });
     expect((await refusalOf(load(file))).message).toMatch(/more: There is no such folder/);

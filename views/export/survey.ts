@@ -71,10 +71,10 @@ function lacking(items: readonly string[], files: readonly string[]): string[] {
   });
 }
 
-// Fabric ends a notebook with a block of metadata and a line break. An editor may drop either, but seldom both.
+// Fabric ends a notebook with a block of metadata and a line break. One that was written by hand may end with its last statement.
 function cutShort(file: string, end: string | undefined): string[] {
   if (end === undefined) return [];
   if (end === '' && /(\.sql|notebook-content\.\w+)$/i.test(file)) return [`${file}: The file is empty. ${FIX}`];
-  const isCut = /\.notebook[\\/]notebook-content\.(py|sql)$/i.test(file) && !/([\r\n]|META.*\})\s*$/.test(end);
-  return isCut ? [`${file}: The file ends in the middle of a line, so it may have been cut short. ${FIX}`] : [];
+  const isCut = /\.notebook[\\/]notebook-content\.(py|sql)$/i.test(file) && !/([\r\n;]|["']\)|META.*\})\s*$/.test(end);
+  return isCut ? [`${file}: The file ends in the middle of a line, so it may have been cut short. ${FIX} If it is whole, end it with a line break.`] : [];
 }
