@@ -145,6 +145,8 @@ export const Patch = {
   workerFaults: 'worker-faults',
   /** A job is written to its item's record, and a run looks up all that its steps read. */
   record: 'record',
+  /** A queue applies the releases that reached it before it had taken over. */
+  earlyReleases: 'early-releases',
 } as const;
 
 /** The `type` of the `ApplicationFailure` that ends a run. */

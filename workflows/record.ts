@@ -41,19 +41,17 @@ export function fabricRefreshRecord({ entries }: { entries: unknown[] }): Promis
     });
     const isLong = (): boolean =>
       entries.length > MAX_ENTRIES || workflowInfo().historySize - historySize > MAX_NEW_BYTES;
-    const lastReset = (): string | undefined => (ownership.recovering() ? 'now' : ownership.resetFrom);
     for (;;) {
       // After a reset, what was lost is still in the history of the run that it ended, but only until retention.
-      await condition(() => lastReset() !== undefined || isLong() || workflowInfo().continueAsNewSuggested);
-      await ownership.recovered();
-      const mergedAfter = lastReset();
+      await condition(() => ownership.resets() > 0 || isLong() || workflowInfo().continueAsNewSuggested);
+      const resets = ownership.resets();
       const known = entries.length;
       const whole = await activities('Merge the entries', ASKING_TEMPORAL)
         .mlvchainCompactRecord()
         .catch(() => undefined);
       await condition(allHandlersFinished);
       // A reset to this point brings back a merge that lacks all that came later.
-      if (whole && lastReset() === mergedAfter)
+      if (whole && ownership.resets() === resets)
         await continueAsNew<typeof fabricRefreshRecord>({ entries: [whole, ...entries.slice(known)] });
     }
   });

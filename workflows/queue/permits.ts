@@ -130,7 +130,7 @@ export class Permits {
     if (!found) return this.recover(resetFrom);
     takeOver(this.line, found);
     this.#recovering = undefined;
-    for (const message of this.#early.splice(0)) this.onMessage(message);
+    for (const message of this.#early.splice(0)) if (!replay.dropsEarlyReleases()) this.onMessage(message);
     // A holder may have let go since it answered.
     if (!this.#address.forJobs || found.holders.length + found.waiting.length > 0) void this.checkHolders();
   }

@@ -43,6 +43,10 @@ export function keepsNoRecord({ version = 1 }: { version?: number }): boolean {
   return version < 3 && !patched(Patch.record);
 }
 
+export function dropsEarlyReleases(): boolean {
+  return !patched(Patch.earlyReleases);
+}
+
 export function looksUpOnlyForReuse(): boolean {
   return !patched(Patch.record);
 }

@@ -72,6 +72,12 @@ export class Ownership {
   /** For a query, which must record nothing: true if what this workflow knows may be from before a reset. */
   readonly unsure = (): boolean => workflowInfo().runId !== this.#knownRunId;
 
+  /** How often this run has been reset, up to this moment. */
+  resets(): number {
+    this.recovering();
+    return this.#resets;
+  }
+
   recovered(): Promise<void> {
     return condition(() => !this.recovering());
   }
