@@ -30,6 +30,7 @@ import { runsOfChain } from '../runs/find-runs.js';
 import { describeRun } from '../runs/listed-run.js';
 import { finalReport } from '../runs/read-run.js';
 import { readRecord } from '../runs/records.js';
+import * as replay from '../runs/replay/job-results.js';
 import { whyNotState } from '../runs/which-run.js';
 import { lookUp } from '../tenant/lookups.js';
 import { readSources } from '../tenant/table-versions.js';
@@ -81,7 +82,10 @@ export function watchActivities(fabric: FabricClient, alertRoutes: AlertRoutes, 
         report?.steps ?? {},
       )) {
         if (status !== 'succeeded') continue;
-        const { jobs } = Object.hasOwn(items, name) ? await readRecord(context(), items[name]) : {};
+        const itemId = Object.hasOwn(items, name) ? items[name] : undefined;
+        const { jobs } = itemId
+          ? await replay.withJobResults(context(), itemId, await readRecord(context(), itemId))
+          : {};
         end.succeeded[name] = {
           versions: Object.hasOwn(derived, name)
             ? oldestVersionsSeen(jobs ?? [], derived[name])

@@ -54,6 +54,22 @@ test('apply creates, keeps, updates and prunes, and a schedule starts its chain 
   await expect(here.client.schedule.getHandle('mlvchain-ap-y').describe()).rejects.toThrow();
 });
 
+test("a chain that takes an included chain's target is not applied beside its schedule without one", async ({
+  world,
+}) => {
+  const here = await world();
+  const outer = { name: 'in-outer', schedule: { cron: RARELY }, steps: { inner: { chain: 'in-inner' } } };
+  const cwd = scratch({
+    'outer.json': outer,
+    'inner.json': chainOf({ a: {} }, { name: 'in-inner', targets: { prod: {} } }),
+  });
+  const { run } = terminal(cwd, { ...envOf(here), MLVCHAIN_CHAINS: cwd });
+  expect((await run('apply')).code).toBe(0);
+  expectRefusal(await run('apply --target prod'), 2, /would run twice. Delete the schedule "mlvchain-in-outer"/);
+  await here.client.schedule.getHandle('mlvchain-in-outer').delete();
+  expect((await run('apply --target prod')).stdout).toContain('mlvchain-in-outer-prod');
+});
+
 test("pruning spares other targets', other queues' and other people's schedules", async ({ world }) => {
   const here = await world();
   const parsed = (name, target) => parseChain(scheduled(name, { targets: { dev: {}, prod: {} } }), { target });

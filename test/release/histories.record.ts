@@ -1,14 +1,18 @@
 // `npm run record` plays each scenario that has no file in histories/ yet, and stores every history that it made.
+
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setWindow } from '../../client/maintenance.js';
 import { chainQueueId, jobQueueId, jobWorkflowId, recordId } from '../../engine/wire-names.js';
+import { chainToSend } from '../../planning/chain-file.js';
 import { dated } from '../support/dated.js';
 import { receiver } from '../support/receiver.js';
 import { reset } from '../support/reset.js';
 import { startServerWithShortHistories } from '../support/short-history-server.js';
 import { sqlLakehouse } from '../support/sql-lakehouse.js';
 import { chainOf, FOREVER, openWorkflows, QUICK, test, throttled } from '../support/world.js';
+import { chainOver } from '../views/derived.js';
+import { viewsFile } from '../views/repository.js';
 import { writeHistories } from './stored-history.js';
 
 const Sales = {
@@ -384,6 +388,23 @@ const SCENARIOS = {
       const report = await until('current');
       await watch.cancel();
       return report;
+    },
+  ],
+  derived: [
+    'succeeded',
+    async ({ fabric, start, run }) => {
+      const views = viewsFile({ 'a.x': ['c.orders'], 'a.y': ['c.orders'], 'b.z': ['a.x'], 'b.w': ['a.y'] });
+      const { document: chain } = await chainToSend(chainOver(views, { defaults: QUICK, onFailure: 'hold' }), {});
+      fabric.item('c').addTable('dbo.orders');
+      for (const [name, view] of ['ax', 'ay', 'bz', 'bw']) fabric.item(name).addTable(`dbo.${view}`, { view: true });
+      fabric.item('a').always({ views: [{ name: 'dbo.x', ...BROKEN }] });
+      const held = await start({ chain });
+      await held.until(({ status }) => status === 'holding');
+      fabric.item('a').always({});
+      await held.retryStep('a');
+      await held.result();
+      await run({ chain, dryRun: true });
+      return run({ chain });
     },
   ],
 };

@@ -76,5 +76,9 @@ function cutShort(file: string, end: string | undefined): string[] {
   if (end === undefined) return [];
   if (end === '' && /(\.sql|notebook-content\.\w+)$/i.test(file)) return [`${file}: The file is empty. ${FIX}`];
   const isCut = /\.notebook[\\/]notebook-content\.(py|sql)$/i.test(file) && !/([\r\n;]|["']\)|META.*\})\s*$/.test(end);
-  return isCut ? [`${file}: The file ends in the middle of a line, so it may have been cut short. ${FIX} If it is whole, end it with a line break.`] : [];
+  return isCut
+    ? [
+        `${file}: The file ends in the middle of a line, so it may have been cut short. ${FIX} If it is whole, end it with a line break.`,
+      ]
+    : [];
 }
