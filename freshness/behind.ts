@@ -26,6 +26,8 @@ export interface ViewPast {
   last?: RecordedJob;
   /** The last job that covered it, if that did not complete. */
   failed?: RecordedJob;
+  /** What it was made from, by the last completed job that says. A typed step's does not. */
+  inputs?: string;
   /** When a job last covered it, by Temporal's clock. */
   coveredAt?: number;
 }
@@ -46,6 +48,7 @@ export function pastsOf({ jobs = [] }: ItemRecord, views: readonly View[]): Map<
   for (const job of jobs) {
     for (const name of job.views ?? byName.keys()) {
       const [view, past] = [byName.get(name), pasts.get(name)];
+      if (past && job.result === 'completed') past.inputs ??= job.inputs?.[name];
       if (!view || !past || past.last) continue;
       if (past.coveredAt === undefined && job.result !== 'completed') past.failed = job;
       past.coveredAt ??= job.at;
@@ -60,12 +63,12 @@ export function pastsOf({ jobs = [] }: ItemRecord, views: readonly View[]): Map<
 }
 
 /** Why its sources need not even be read, if that is so. */
-export function whyBehindAnyway(view: View, { last, failed }: ViewPast, now: number): string | undefined {
+export function whyBehindAnyway(view: View, { last, failed, inputs }: ViewPast, now: number): string | undefined {
   if (view.alwaysBehind) return view.alwaysBehind;
   if (failed)
     return `its last job, ${failed.job.id}, ${failed.result === 'partial' ? 'may have skipped it' : 'did not complete'}`;
   if (!last) return 'no earlier job is known';
-  if (last.inputs && last.inputs[view.name] !== view.inputs) return 'its definition or its list of sources has changed';
+  if (inputs !== undefined && inputs !== view.inputs) return 'its definition or its list of sources has changed';
   return now - last.at > view.maxAgeMs
     ? `its last job is older than the maxAge of ${formatDuration(view.maxAgeMs)}`
     : undefined;

@@ -14,7 +14,8 @@ import { isDerived, keysFor, partsCalled, tablesMadeBy, viewsOf } from './step-v
 import { distinctTables, lakehouseKey, shortName, tableFinder, tableKey } from './table-patterns.js';
 import type { OwnView } from './view-entries.js';
 
-const MAX_VIEWS_IN_STEP = 2000;
+// Views, or their sources. A job's input then stays under Temporal's 2 MiB.
+const MAX_IN_STEP = 2000;
 
 /** An entry of `dependsOn` that names no typed step, and so may name views or a derived step. */
 export interface Wish {
@@ -147,12 +148,13 @@ function derivedStep(
   dependsOn: string[],
   defaults: Derivation['defaults'],
 ): LakehouseStep {
-  if (nodes.length > MAX_VIEWS_IN_STEP) {
-    const cause = `The step ${name} would have ${nodes.length} views, and the limit is ${MAX_VIEWS_IN_STEP}`;
+  const views = nodes.flatMap((node) => all.get(node) ?? []);
+  const keys = keysFor(views);
+  if (Math.max(nodes.length, keys.sources.length) > MAX_IN_STEP) {
+    const cause = `The step ${name} would have ${nodes.length} views over ${keys.sources.length} tables, and the limit is ${MAX_IN_STEP} of each`;
     throw invalid(`${cause}. Share them between chains, each with the other's views as external.`, ['lineage']);
   }
-  const views = nodes.flatMap((node) => all.get(node) ?? []);
   const { workspace, lakehouse = '' } = views[0]?.address ?? {};
   const step = parseStep({ workspace, lakehouse, dependsOn: dependsOn.toSorted() }, { defaults }, ['lineage']);
-  return { lakehouse, ...step, ...keysFor(views) };
+  return { lakehouse, ...step, ...keys };
 }

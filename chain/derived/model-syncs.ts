@@ -5,8 +5,8 @@ import { parseStep } from '../parse-step.js';
 import type { WrittenChain } from '../schema.js';
 import type { Exported } from './exported.js';
 import { modelOf } from './model-sources.js';
-import { isDerived, keysFor } from './step-views.js';
-import { lakehouseKey } from './table-patterns.js';
+import { isDerived, keysFor, tablesMadeBy } from './step-views.js';
+import { lakehouseKey, tableKey } from './table-patterns.js';
 
 export function syncBeforeModels(
   steps: Record<string, Step>,
@@ -16,11 +16,11 @@ export function syncBeforeModels(
   for (const [name, step] of Object.entries(steps)) {
     const model = 'semanticModel' in step ? modelOf(step, exported) : undefined;
     if (!model?.throughSqlEndpoint) continue;
-    const { dependsOn, sources = [] } = step;
-    const above = dependsOn.map((other) => steps[other]);
-    const derived = above.filter(isDerived);
+    const { dependsOn, needs, sources = [] } = step;
+    const derived = dependsOn.map((other) => steps[other]).filter(isDerived);
+    const views = new Set(derived.flatMap(tablesMadeBy).map(tableKey));
     const homes = new Set([...derived, ...model.endpoints].map(lakehouseKey));
-    if (model.endpoints.length === 0 || (homes.size === 1 && derived.length === above.length && above.length > 0)) {
+    if (model.endpoints.length === 0 || (homes.size === 1 && sources.every((source) => views.has(tableKey(source))))) {
       for (const one of derived) one.syncSqlEndpoint = true;
       continue;
     }
@@ -29,7 +29,7 @@ export function syncBeforeModels(
       let own = `${name}-sync`;
       for (let n = 2; Object.hasOwn(steps, own); n++) own = `${name}-sync-${n}`;
       const sync = parseStep({ ...endpoint, dependsOn, syncSqlEndpoint: true }, { defaults }, ['lineage']);
-      steps[own] = { lakehouse: endpoint.lakehouse, ...sync, ...keysFor([]), sources };
+      steps[own] = { lakehouse: endpoint.lakehouse, ...sync, ...keysFor([]), sources, ...(needs && { needs }) };
       step.dependsOn = [...step.dependsOn, own];
     }
   }

@@ -29,14 +29,14 @@ export function selectIn(chain: Chain, select?: readonly string[], exclude?: rea
   const madeBy = (step: string, tables: readonly TableAddress[] = []): TableAddress[] =>
     tables.filter((table) => made.get(step)?.has(tableKey(table)));
   const allOf = (step: string): string[] =>
-    isDerived(steps[step]) ? views.filter((view) => view.step === step).map(({ node }) => node) : [step];
+    hasViews(steps[step]) ? views.filter((view) => view.step === step).map(({ node }) => node) : [step];
   const nodesFor = (step: string, tables: readonly TableAddress[]): string[] =>
     tables.map((table) => (isDerived(steps[step]) ? nodeOf(step, table) : step));
   const isByData = (step: Step, other: string): boolean => madeBy(other, step.sources).length > 0;
 
   const graph = new Map<string, string[]>();
   for (const [name, step] of entries) {
-    if (!isDerived(step)) {
+    if (!hasViews(step)) {
       const above = step.dependsOn.flatMap((other) => {
         const needed = step.needs?.[other];
         return needed && isDerived(steps[other]) ? nodesFor(other, madeBy(other, needed)) : allOf(other);
@@ -60,6 +60,9 @@ export function selectIn(chain: Chain, select?: readonly string[], exclude?: rea
     },
   });
 
+  // A model's sync goes with it.
+  for (const name of [...nodes].flatMap((node) => steps[node]?.dependsOn ?? []))
+    if (isDerived(steps[name]) && !hasViews(steps[name])) nodes.add(name);
   const selected = new Set(Object.keys(steps).filter((name) => allOf(name).some((node) => nodes.has(node))));
   const narrowed = entries.flatMap(([name, step]): [string, Step][] => {
     if (!selected.has(name) || allOf(name).every((node) => nodes.has(node))) return [];
@@ -72,4 +75,9 @@ export function selectIn(chain: Chain, select?: readonly string[], exclude?: rea
     selected,
     narrowed: narrowed.length > 0,
   };
+}
+
+// A derived step without any only syncs an endpoint.
+function hasViews(step: Step | undefined): boolean {
+  return isDerived(step) && Boolean(step.views?.length);
 }

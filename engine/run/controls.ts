@@ -92,12 +92,14 @@ function wentOnWithout(run: RunState, name: string): { steps: string[]; refusal?
   };
 }
 
-/** Of those that went on, a step that succeeded read nothing of what failed, and stays as it is. */
+/** A typed step that succeeded read nothing of what failed, and stays. A derived one looks again, and syncs again. */
 function putBack(run: RunState, names: string[], now: number): void {
-  for (const step of names.map((name) => stepOf(run, name)).filter(isUnsuccessful)) {
+  for (const step of names.map((name) => stepOf(run, name))) {
+    const failedBefore = isUnsuccessful(step);
+    if (!failedBefore && !(step.isDerived && step.report.status === 'succeeded')) continue;
     const { attempts, optional, url, fingerprint, unconfirmed } = step.report;
     const report = { status: 'pending', attempts, optional, url, fingerprint, unconfirmed } as const;
-    Object.assign(step, { report, changedAt: now, cancel: undefined, earlierAttempts: attempts, failedBefore: true });
+    Object.assign(step, { report, changedAt: now, cancel: undefined, earlierAttempts: attempts, failedBefore });
   }
 }
 
@@ -124,7 +126,7 @@ function skipStep(run: RunState, name: string): ControlDecision {
         if (step.gateFailure && step.report.status === 'failed') run.toAccept.push(name);
         putBack(
           run,
-          wentOn.steps.filter((below) => stepOf(run, below).report.status === 'blocked'),
+          wentOn.steps.filter((below) => ['blocked', 'succeeded'].includes(stepOf(run, below).report.status)),
           now,
         );
         markSkipped(run, name, 'operatorSkipped');

@@ -29,13 +29,15 @@ export function nextGateAbove(state: StepState, now: number): { judging: StepSta
   const { item, job, views, gates } = first;
   const { timing, jobOwnerId, readyAt, notBefore, step } = state;
   const policy = { ...step.policy, attempts: 1 };
+  // A derived step comes here without having waited for a lock, so that job's own step may still be waiting for metrics.
+  const endedAt = step.derived ? Math.min(Date.parse(job.endedAt ?? '') || 0, now) : 0;
   return {
     judging: {
       ...{ timing, jobOwnerId, readyAt, notBefore, attempts: 0, misses: 0 },
       step: { name: step.name, item, scope: {}, policy, views, gates, syncSqlEndpoint: true },
       waitDeadline: Math.min(state.waitDeadline, now + timing.patienceMs),
       refreshed: { job },
-      gate: { giveUpAt: now },
+      gate: { giveUpAt: Math.max(now, endedAt + timing.patienceMs) },
     },
     after: { ...state, toJudge, judgedAbove: [...(state.judgedAbove ?? []), job.id] },
   };

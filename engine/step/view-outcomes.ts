@@ -106,9 +106,8 @@ export function derivedOutcome(state: StepState, ending: StepOutcome, failed: re
     quality: quality.length > 0 ? quality : undefined,
   };
   const [atFault, blocked] = [having('failed'), having('blocked')];
-  // A failed sync concerns those who read through the endpoint, whichever views they read.
-  if (ending.status !== 'succeeded')
-    return names.every((view) => settled[view]) ? { ...outcome, views: undefined } : outcome;
+  // The endpoint is then not synced, which concerns those who read through it, whichever views they read.
+  if (ending.status !== 'succeeded') return state.step.syncSqlEndpoint ? { ...outcome, views: undefined } : outcome;
   if (atFault.length > 0) {
     const subject = `${counted(atFault.length, 'view')} failed: ${someOf(
       atFault.map((view) => `${state.step.item.name}.${view}`),

@@ -6,7 +6,7 @@ import { describe } from 'vitest';
 import { tenantFor } from '../../cli/fabric/emulated-tenant.js';
 import { watchWorkflowId } from '../../engine/wire-names.js';
 import { loadChainFile } from '../../planning/chain-file.js';
-import { callsTo, QUICK, statuses, test } from '../support/world.js';
+import { callsTo, chainOf, QUICK, statuses, test } from '../support/world.js';
 import { chainOver, chainText } from '../views/derived.js';
 import { id, lakehouseItem, repository, shortcut, viewsFile } from '../views/repository.js';
 
@@ -150,6 +150,17 @@ describe('a run', () => {
     });
   });
 
+  test("is served by a typed step's job, until a definition changes", async ({ world, expect }) => {
+    const { run, refreshed, commit, file } = await currentShop(world);
+    commit('raw.visits');
+    await run(chainOf({ silver: { sources: ['orders', 'visits', 'stores'].map((table) => `raw.dbo.${table}`) } }));
+    refreshed();
+    const edited = viewsFile(SHOP)['views.sql'].replace('1 FROM raw.dbo.stores', '2 FROM raw.dbo.stores');
+    writeFileSync(join(dirname(file), 'fabric/views.sql'), edited);
+    await run({ chain: 'test', select: 'silver' });
+    expect(refreshed()).toEqual(['silver.sales', 'silver.stores']);
+  });
+
   test('beside another chain over the same views refreshes each once', async ({ world, expect }) => {
     const beside = { 'other.json': chainText({ name: 'other', defaults: QUICK }) };
     const { run, refreshed, commit, fabric } = await currentShop(world, {}, beside);
@@ -197,7 +208,7 @@ describe('a view that fails', () => {
       for (const table of ['raw.stores', 'raw.visits']) commit(table);
       fabric.item('silver').always({ views: [{ name: 'dbo.stores', fail: BROKEN }] });
       const first = await start('test');
-      await first.until(({ status }) => status === 'holding' || status === 'failed');
+      await (how === 'retry' ? first.until(({ status }) => status === 'holding') : first.ended());
       fabric.item('silver').always({});
       refreshed();
       if (how === 'retry') await first.retryStep('silver');
@@ -252,8 +263,8 @@ test('a model that reads through a shortcut has that endpoint synced, after the 
     ...lakehouseItem('gold', id(2), [shortcut('/Tables/dbo', 'sales', id(1), 'Tables/dbo/orders')]),
     'M.SemanticModel/model.bim': JSON.stringify({ model: { tables: [{ name: 'T', partitions: [partition] }] } }),
   };
-  const file = chainOver(files, { defaults: QUICK, steps: { report: { semanticModel: 'M' } } });
-  const { run, fabric, refreshed, commit } = await serve(world, file);
+  const file = chainOver(files, { defaults: QUICK, onFailure: 'hold', steps: { report: { semanticModel: 'M' } } });
+  const { run, start, fabric, refreshed, commit } = await serve(world, file);
   expect((await run('test')).status).toBe('succeeded');
   const [sync] = callsTo(fabric.item('gold'), 'syncSqlEndpoint');
   expect(sync.at).toBeGreaterThanOrEqual(fabric.item('silver').jobs[0].endedAt);
@@ -265,9 +276,18 @@ test('a model that reads through a shortcut has that endpoint synced, after the 
   expect(refreshed()).toEqual(['silver.visits']);
 
   commit('raw.orders');
-  commit('raw.visits');
-  fabric.item('silver').always({ views: [{ name: 'dbo.visits', fail: BROKEN }] });
-  expect(statuses(await run('test'))).toEqual({ silver: 'failed', report: 'succeeded', 'report-sync': 'succeeded' });
+  fabric.item('silver').script({ fail: BROKEN });
+  const held = await start({ chain: 'test', select: '+report' });
+  await held.until(({ status }) => status === 'holding');
+  await held.retryStep('silver');
+  expect(statuses(await held.ended())).toEqual({
+    silver: 'succeeded',
+    report: 'succeeded',
+    'report-sync': 'succeeded',
+  });
+  const last = callsTo(fabric.item('gold'), 'syncSqlEndpoint').at(-1);
+  expect([last.at >= fabric.item('silver').jobs.at(-1).endedAt, refreshed()]).toEqual([true, ['M', 'silver.orders']]);
+  expect((await run({ chain: 'test', select: 'report' })).steps['report-sync'].status).toBe('succeeded');
 });
 
 test('a watch refreshes what a commit reaches, beside a view that keeps failing', async ({ world, expect }) => {

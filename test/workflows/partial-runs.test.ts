@@ -119,8 +119,12 @@ describe.concurrent('two runs of one chain', () => {
     ['skip', 'prod'],
   ]) {
     test(`run together under ${overlap} with the target ${target}`, async ({ world, expect }) => {
-      const { run } = await overlapping(world, overlap);
-      expect((await run({ chain: 'test', target, select: 'a' })).steps.a.status).toBe('succeeded');
+      const { start, job } = await overlapping(world, overlap);
+      const second = await start({ chain: 'test', target, select: 'a' });
+      // It has its turn, and waits only because the first is reading what it would write.
+      await second.until(({ steps }) => steps.a?.reasonCode === 'lockWait');
+      job.finish();
+      expect((await second.ended()).steps.a.status).toBe('succeeded');
     });
   }
 

@@ -74,7 +74,8 @@ async function runPhases(from: StepState, context: StepContext, nested = false):
     const phase = currentPhase(state);
     if (phase && phase !== 'job' && replay.syncsWithoutPhases()) return replay.syncAndGate(state, context);
     if (phase && ownership.recovering()) await ownership.recovered();
-    if (phase && !cancelled() && workflowInfo().continueAsNewSuggested && !nested)
+    // During a job for some of its views, a derived step's state holds its sources several times over.
+    if (phase && !cancelled() && workflowInfo().continueAsNewSuggested && !nested && !state.whole)
       await continueAsNew<typeof fabricRefreshStep>({ state, reporting });
 
     let next: StepTransition = !phase
