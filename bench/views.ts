@@ -112,6 +112,8 @@ export async function benchDerivedRun(): Promise<string[]> {
       { steps: 0, emulator, env: { MLVCHAIN_CHAINS: path, FABRIC_REQUESTS_PER_MINUTE: '' } },
       async ({ fabric, client }) => {
         for (const label of ['first run', 'nothing behind']) {
+          // Until the run before has left the minute of the worker's OneLake budget.
+          if (fabric.jobs.length > 0) await setTimeout(sized(60_000, 0));
           const [began, calls, jobs] = [Date.now(), fabric.calls.length, fabric.jobs.length];
           await (await new ChainClient(client).start('bench')).run.result();
           const seconds = ((Date.now() - began) / 1000).toFixed(1);

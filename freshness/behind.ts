@@ -83,19 +83,25 @@ export function whyBehind(view: View, seen: Observations): string | undefined {
   if (!exists)
     return exists === false ? 'its table is no longer in OneLake' : 'OneLake did not say whether its table exists';
   for (const source of view.sources) {
+    const byLaterJob = (seen.pastOf(nameInLakehouse(source)).coveredAt ?? 0) > last.at;
+    if (isWrittenBy(last, view, source) && byLaterJob) return `${source.name} changed`;
+    if (!needsReading(view, source, last)) continue;
     const since = last.versions?.[source.key] ?? undefined;
     const reading = seen.readingOf(source, since);
     if (!reading || 'unknown' in reading) return reading?.unknown ?? `${source.name} was not read`;
     if (isWrittenBy(last, view, source)) {
       // That job changed it too, so only what came after the job counts. OneLake's times are too coarse to tell ours.
       const changedAt = reading.lastChangeAt ?? reading.newestAt ?? Number.NaN;
-      const byLaterJob = (seen.pastOf(nameInLakehouse(source)).coveredAt ?? 0) > last.at;
-      if (byLaterJob || (reading.changed && !(changedAt <= Date.parse(last.job.endedAt ?? ''))))
-        return `${source.name} changed`;
+      if (reading.changed && !(changedAt <= Date.parse(last.job.endedAt ?? ''))) return `${source.name} changed`;
     } else if (!since) return `${source.name} could not be read before its last job`;
     else if (reading.changed) return `${source.name} changed`;
   }
   return undefined;
+}
+
+/** A view of the same step and job needs none: whatever could have changed it since makes it behind itself. */
+export function needsReading(view: View, source: ViewSource, last: RecordedJob | undefined): boolean {
+  return !(last && source.isView && isWrittenBy(last, view, source));
 }
 
 function isWrittenBy({ views }: RecordedJob, { itemId }: View, source: ViewSource): boolean {

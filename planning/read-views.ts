@@ -7,7 +7,14 @@ import { nameInLakehouse } from '../engine/job/reuse/rules.js';
 import type { TableCursor, TableReading } from '../engine/plan/table-version.js';
 import type { ViewChoice } from '../engine/step/views-phase.js';
 import { type CallOptions, type FabricClient, FabricError } from '../fabric/index.js';
-import { type Observations, pastsOf, type View, type ViewSource, whyBehindAnyway } from '../freshness/behind.js';
+import {
+  needsReading,
+  type Observations,
+  pastsOf,
+  type View,
+  type ViewSource,
+  whyBehindAnyway,
+} from '../freshness/behind.js';
 import { chooseViews, type DerivedStep, readOf, type StepProgressSoFar } from '../freshness/choose-views.js';
 import { shortKey } from '../runs/job-work.js';
 import { TEMPORAL_CALLS } from '../runs/listed-run.js';
@@ -60,7 +67,11 @@ export async function readViews(
   const now = Date.now();
   const inDoubt = derived?.force ? [] : open.filter((view) => !whyBehindAnyway(view, pastOf(view.name), now));
   const readings = new Readings(access.fabric, call);
-  await readings.read(inDoubt.flatMap(wantedFor));
+  await readings.read(
+    inDoubt.flatMap((view) =>
+      wantedFor(view).filter(({ source }) => needsReading(view, source, pastOf(view.name).last)),
+    ),
+  );
   const existing = await viewsInOneLake(access.fabric, step, inDoubt, call).catch((error: unknown) => {
     if (!(error instanceof FabricError)) throw error;
     readings.retryAfterMs = Math.max(readings.retryAfterMs ?? 0, error.retryAfterMs ?? 0);
@@ -76,15 +87,14 @@ export async function readViews(
   if (!next || preview) return { ...choice, retryAfterMs: readings.retryAfterMs };
 
   // Any reading of a source gives its newest version, which the job will have seen at least.
-  const wanted = new Map<string, Wanted>();
-  for (const one of next.views.flatMap(wantedFor))
-    if (!wanted.has(one.source.key) || readings.of(one)) wanted.set(one.source.key, one);
-  await readings.read([...wanted.values()]);
   const names = next.views.map(({ name }) => name);
   const inJob = new Set(names);
-  const others = [...wanted.values()]
-    .map(({ source }) => source)
-    .filter((source) => !(source.isView && inJob.has(nameInLakehouse(source))));
+  const isOutside = ({ source }: Wanted): boolean => !(source.isView && inJob.has(nameInLakehouse(source)));
+  const wanted = new Map<string, Wanted>();
+  for (const one of next.views.flatMap(wantedFor).filter(isOutside))
+    if (!wanted.has(one.source.key) || readings.of(one)) wanted.set(one.source.key, one);
+  await readings.read([...wanted.values()]);
+  const others = [...wanted.values()].map(({ source }) => source);
   return {
     ...choice,
     retryAfterMs: readings.retryAfterMs,
