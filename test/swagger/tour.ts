@@ -34,7 +34,8 @@ export async function tour(): Promise<{ calls: readonly Call[]; unvisited: strin
     },
   });
   const client = new FabricClient({ url: fabric.url, powerBiUrl: fabric.powerBiUrl, credential: fabric.token });
-  const spies = Object.entries(client).flatMap(([group, methods]) =>
+  const { allowedWorkspaces: _setting, ...groups } = client;
+  const spies = Object.entries(groups).flatMap(([group, methods]) =>
     Object.getOwnPropertyNames(Object.getPrototypeOf(methods))
       .filter((name) => name !== 'constructor')
       .map((name) => ({ name: `${group}.${name}`, spy: vi.spyOn(methods, name) })),
