@@ -2,7 +2,6 @@
 
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { isGrpcServiceError } from '@temporalio/client';
-import { decodeArrayFromPayloads } from '@temporalio/common/lib/internal-non-workflow/index.js';
 import { describeIfFound } from './listed-run.js';
 
 export type HistoryEvent = NonNullable<
@@ -34,7 +33,10 @@ export async function argumentOf(client: Client, workflowId: string, event: Hist
   const { input } =
     event.workflowExecutionStartedEventAttributes ?? event.workflowExecutionSignaledEventAttributes ?? {};
   const context = { type: 'workflow', namespace: client.options.namespace, workflowId } as const;
-  return (await decodeArrayFromPayloads(client.options.loadedDataConverter, input?.payloads, context))[0];
+  const { payloadCodecs, payloadConverter } = client.options.loadedDataConverter;
+  let payloads = input?.payloads ?? [];
+  for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads, context);
+  return payloads[0] && payloadConverter.fromPayload(payloads[0], context);
 }
 
 /** The run that this one became, by continuing as new or by being reset. It stops short of the run `before`. */

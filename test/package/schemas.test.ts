@@ -77,7 +77,7 @@ describe('chain.json', () => {
 
   test('lists the keys and choices for an editor to offer', () => {
     const top = schema('chain').properties;
-    const step = top.steps.additionalProperties.properties;
+    const step = top.steps.anyOf[0].additionalProperties.properties;
     const choices = ({ anyOf }) => anyOf.flatMap((choice) => choice.enum ?? []);
     expect(Object.keys(top)).toEqual(Object.keys(chainSchema.shape));
     expect(Object.keys(step)).toEqual(Object.keys(stepSchema.shape));
