@@ -19,6 +19,7 @@ const EXPORTS = {
     'fabricRefreshJob',
     'fabricRefreshLakehouse',
     'fabricRefreshQueue',
+    'fabricRefreshRecord',
     'fabricRefreshStep',
     'fabricRefreshTurn',
     'fabricRefreshWatch',

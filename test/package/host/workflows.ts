@@ -25,8 +25,8 @@ export async function steeringParent(input: RunInput, workflowId: string): Promi
 
 /** Only compiled: each line would pass if a type had decayed to `any`. */
 export async function mistakes(): Promise<void> {
-  // @ts-expect-error a chain has steps
-  await executeChild(fabricRefreshChain, { args: [{ name: 'sales' }] });
+  // @ts-expect-error a chain has a name
+  await executeChild(fabricRefreshChain, { args: [{ lineage: 'fabric' }] });
   // @ts-expect-error a step has no such key
   await executeChild(fabricRefreshLakehouse, { args: [{ lakehouse: 'a', view: 'b' }] });
   const child = await startChild(fabricRefreshChain, { args: ['sales'] });
