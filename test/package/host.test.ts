@@ -101,7 +101,13 @@ describe('under a payload codec', () => {
     for (const workflowId of [first.workflowId, `${first.workflowId}/b`, second.workflowId]) {
       const request = { namespace: 'default', execution: { workflowId } };
       const { history } = await client.workflowService.getWorkflowExecutionHistory(request);
-      const encodings = [...JSON.stringify(history).matchAll(/"encoding":"([^"]+)"/g)].map(([, name]) => atob(name));
+      // The SDK writes a patch's id itself, past the codec.
+      const events = history.events.filter(
+        (event) =>
+          event.markerRecordedEventAttributes?.markerName !== 'core_patch' &&
+          !event.upsertWorkflowSearchAttributesEventAttributes?.searchAttributes.indexedFields.TemporalChangeVersion,
+      );
+      const encodings = [...JSON.stringify(events).matchAll(/"encoding":"([^"]+)"/g)].map(([, name]) => atob(name));
       expect(new Set(encodings)).toEqual(new Set(['binary/encrypted']));
     }
   });
