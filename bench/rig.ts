@@ -30,7 +30,9 @@ export async function withRig<Result>(
   const server = await startDevServer({ binary, logFile: join(folder, 'temporal.log') });
   const names = Array.from({ length: steps }, (_, n) => `s${n}`);
   const fabric = await startEmulator({ workspaces: { Bench: { lakehouses: names } }, ...emulator });
-  const connection = await Connection.connect({ address: server.address });
+  // A page of a large run's history is over gRPC's default of 4 MiB.
+  const channelArgs = { 'grpc.max_receive_message_length': -1 };
+  const connection = await Connection.connect({ address: server.address, channelArgs });
   const client = new Client({ connection });
   const settings = { ...fabric.env, TEMPORAL_ADDRESS: server.address, FABRIC_REQUESTS_PER_MINUTE: '1000000', ...env };
   let worker = startCli(['worker'], { env: settings });

@@ -97,23 +97,24 @@ export async function benchDerived(): Promise<string[]> {
   return lines;
 }
 
-/** Runs of a derived chain on a real server and worker. */
+/** Runs of a derived chain on a real server and worker. The largest is there for its payloads, and has no budget. */
 export async function benchDerivedRun(): Promise<string[]> {
   const lines: string[] = [];
   for (const count of sized([VIEWS, MAX_VIEWS], [VIEWS])) {
+    const isLargest = count === MAX_VIEWS;
     const path = await mkdtemp(join(tmpdir(), 'mlvchain-bench-'));
     const file = join(path, 'chain.yaml');
     await mkdir(join(path, 'fabric'));
     for (let first = 0; first < count; first += PER_NOTEBOOK)
-      await writeFile(join(path, 'fabric', `n${first}.py`), notebook(first));
+      await writeFile(join(path, 'fabric', `n${first}.py`), notebook(first, isLargest ? 500 : PER_LAKEHOUSE));
     await writeFile(file, 'name: bench\nworkspace: Bench\nlineage: fabric\ndefaults: { poll: { min: 250ms } }');
     const emulator = { workspaces: tenantFor([(await loadChainFile(file)).chain]), jobMs: 200, retryAfterSeconds: 0 };
     await withRig(
-      { steps: 0, emulator, env: { MLVCHAIN_CHAINS: path, FABRIC_REQUESTS_PER_MINUTE: '' } },
+      { steps: 0, emulator, env: { MLVCHAIN_CHAINS: path, ...(!isLargest && { FABRIC_REQUESTS_PER_MINUTE: '' }) } },
       async ({ fabric, client }) => {
         for (const label of ['first run', 'nothing behind']) {
           // Until the run before has left the minute of the worker's OneLake budget.
-          if (fabric.jobs.length > 0) await setTimeout(sized(60_000, 0));
+          if (fabric.jobs.length > 0 && !isLargest) await setTimeout(sized(60_000, 0));
           const [began, calls, jobs] = [Date.now(), fabric.calls.length, fabric.jobs.length];
           await (await new ChainClient(client).start('bench')).run.result();
           const seconds = ((Date.now() - began) / 1000).toFixed(1);
@@ -128,8 +129,8 @@ export async function benchDerivedRun(): Promise<string[]> {
   return lines;
 }
 
-function notebook(first: number): string {
-  const lakehouse = (index: number): string => `lh_${Math.floor(index / PER_LAKEHOUSE)}`;
+function notebook(first: number, perLakehouse = PER_LAKEHOUSE): string {
+  const lakehouse = (index: number): string => `lh_${Math.floor(index / perLakehouse)}`;
   const earlier = (index: number): string => (index < 0 ? 'raw.events' : `${lakehouse(index)}.dbo.v${index}`);
   const marker = (label: string): string => `# ${label} ${'*'.repeat(20)}`;
   const cells = Array.from({ length: PER_NOTEBOOK }, (_, offset) => first + offset).map((index) => {
@@ -142,7 +143,7 @@ AS
 WITH recent AS (SELECT id, day, amount FROM ${earlier(index - 1)} WHERE day >= DATE '2026-01-01')
 SELECT r.id, r.day, SUM(CASE WHEN o.amount IS NULL THEN r.amount ELSE r.amount * 1.2 END) AS amount, COUNT(*) AS n
 FROM recent r
-LEFT JOIN ${earlier(index - PER_LAKEHOUSE)} o ON o.id = r.id AND o.day = r.day
+LEFT JOIN ${earlier(index - perLakehouse)} o ON o.id = r.id AND o.day = r.day
 GROUP BY r.id, r.day`;
     return `${marker('CELL')}\n${sql.replace(/^/gm, '# MAGIC ')}`;
   });
