@@ -22,14 +22,15 @@ export function selectIn(chain: Chain, select?: readonly string[], exclude?: rea
 
   const nodeOf = (step: string, view: TableAddress): string => `${step}\n${tableKey(view)}`;
   const entries = Object.entries(steps);
-  const views = entries.flatMap(([step, one]) =>
-    viewsOf(one).map((view) => ({ ...view, step, node: nodeOf(step, view.address) })),
+  const byStep = new Map(
+    entries.map(([name, step]) => [name, viewsOf(step).map((view) => ({ ...view, node: nodeOf(name, view.address) }))]),
   );
+  const viewsIn = (step: string) => byStep.get(step) ?? [];
+  const views = [...byStep.values()].flat();
   const made = new Map(entries.map(([name, step]) => [name, new Set(tablesMadeBy(step).map(tableKey))]));
   const madeBy = (step: string, tables: readonly TableAddress[] = []): TableAddress[] =>
     tables.filter((table) => made.get(step)?.has(tableKey(table)));
-  const allOf = (step: string): string[] =>
-    hasViews(steps[step]) ? views.filter((view) => view.step === step).map(({ node }) => node) : [step];
+  const allOf = (step: string): string[] => (hasViews(steps[step]) ? viewsIn(step).map(({ node }) => node) : [step]);
   const nodesFor = (step: string, tables: readonly TableAddress[]): string[] =>
     tables.map((table) => (isDerived(steps[step]) ? nodeOf(step, table) : step));
   const isByData = (step: Step, other: string): boolean => madeBy(other, step.sources).length > 0;
@@ -46,7 +47,7 @@ export function selectIn(chain: Chain, select?: readonly string[], exclude?: rea
     }
     const byData = [name, ...step.dependsOn.filter((other) => isByData(step, other))];
     const inFull = step.dependsOn.filter((other) => !byData.includes(other)).flatMap(allOf);
-    for (const { node, reads } of views.filter((view) => view.step === name))
+    for (const { node, reads } of viewsIn(name))
       graph.set(node, [...byData.flatMap((other) => nodesFor(other, madeBy(other, reads))), ...inFull]);
   }
 
@@ -66,7 +67,7 @@ export function selectIn(chain: Chain, select?: readonly string[], exclude?: rea
   const selected = new Set(Object.keys(steps).filter((name) => allOf(name).some((node) => nodes.has(node))));
   const narrowed = entries.flatMap(([name, step]): [string, Step][] => {
     if (!selected.has(name) || allOf(name).every((node) => nodes.has(node))) return [];
-    const rest = { ...step, ...keysFor(views.filter((view) => view.step === name && nodes.has(view.node))) };
+    const rest = { ...step, ...keysFor(viewsIn(name).filter(({ node }) => nodes.has(node))) };
     const dependsOn = step.dependsOn.filter((other) => isByData(rest, other) || !isByData(step, other));
     return [[name, { ...rest, dependsOn }]];
   });
