@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { activityInfo, CancelledFailure, cancellationSignal, heartbeat, log, metricMeter } from '@temporalio/activity';
 import type { CallFailure, CallResult } from '../engine/call/call-result.js';
 import { cut } from '../engine/text/text.js';
@@ -32,7 +33,10 @@ export function withinActivity(): Call {
 export async function withHeartbeats<Value>(call: Call, work: (call: Call) => Promise<Value>): Promise<Value> {
   const timer = setInterval(() => heartbeat(), HEARTBEAT_MS);
   try {
-    return await work({ ...call, signal: AbortSignal.any([call.signal, cancellationSignal()]) });
+    const signal = AbortSignal.any([call.signal, cancellationSignal()]);
+    // Each of its many calls listens to it.
+    setMaxListeners(0, signal);
+    return await work({ ...call, signal });
   } finally {
     clearInterval(timer);
   }

@@ -1,13 +1,7 @@
-// Many chains on one capacity, and chains that are mostly unchanged: on a real server and worker, against the emulator.
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { ChainClient } from '../client/index.js';
-import { watchStatus } from '../client/watches.js';
 import { median } from '../engine/call/pacing.js';
-import { Signal, WorkflowType } from '../engine/wire-names.js';
+import { WorkflowType } from '../engine/wire-names.js';
 import { seeded } from '../test/support/random.js';
 import { ok, playJob } from '../test/support/virtual-job.js';
 import { type Rig, withRig } from './rig.js';
@@ -116,41 +110,7 @@ export function benchUnchanged(): Promise<string[]> {
   });
 }
 
-/** Its polls are asked for one after another, until the watch has continued as new twice. */
-export async function benchWatch(): Promise<string[]> {
-  const [steps, each] = sized([20, 10], [1, 2]);
-  const folder = await mkdtemp(join(tmpdir(), 'mlvchain-bench-'));
-  const written = Array.from({ length: steps }, (_, n) => [
-    `s${n}`,
-    { lakehouse: `s${n}`, sources: withTables(each), poll: { min: '1s' } },
-  ]);
-  await writeFile(
-    join(folder, 'watched.json'),
-    JSON.stringify({ name: 'watched', workspace: 'Bench', targetLag: '1h', steps: Object.fromEntries(written) }),
-  );
-  return withRig({ steps, emulator: { jobMs: 200 }, env: { MLVCHAIN_CHAINS: folder } }, async ({ fabric, client }) => {
-    for (let n = 0; n < steps; n++) for (const table of withTables(each)) fabric.item(`s${n}`).addTable(table);
-    const watch = await client.workflow.start(WorkflowType.watch, {
-      workflowId: 'watch',
-      taskQueue: 'mlvchain',
-      args: [{ chain: 'watched' }],
-    });
-    await fabric.waitFor(async () => {
-      const { status, lastRun } = await sleep(500, watchStatus(client, 'watch'));
-      return lastRun && status === 'current';
-    }, 600_000);
-    const runIds = new Set<string>();
-    let polls = 0;
-    for (; runIds.add((await watch.describe()).runId).size < 3 && polls < sized(1000, 2); polls++) {
-      const before = fabric.calls.length;
-      await watch.signal(Signal.runNow);
-      await fabric.waitFor(() => fabric.calls.length >= before + steps * each * 2);
-    }
-    return [`${polls} polls of ${steps * each} sources: ${await largestHistory(client, WorkflowType.watch)}`];
-  }).finally(() => rm(folder, { recursive: true }));
-}
-
-async function largestHistory(client: Client, type: string): Promise<string> {
+export async function largestHistory(client: Client, type: string): Promise<string> {
   const most = { events: 0, bytes: 0, runs: 0 };
   for await (const { workflowId, runId } of client.workflow.list({ query: `WorkflowType = "${type}"` })) {
     const { historyLength, historySize = 0 } = await client.workflow.getHandle(workflowId, runId).describe();

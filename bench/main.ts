@@ -1,7 +1,7 @@
 // npm run bench [-- [--tiny] NAME…]
 
 import { availableParallelism } from 'node:os';
-import { benchCapacity, benchLongLine, benchUnchanged, benchWatch } from './estate.js';
+import { benchCapacity, benchLongLine, benchUnchanged } from './estate.js';
 import { benchHistory } from './history.js';
 import { benchLag } from './lag.js';
 import { benchLocalStart } from './local-start.js';
@@ -10,12 +10,15 @@ import { benchMemory } from './memory.js';
 import { benchRestart } from './restart.js';
 import { benchPolling, benchScheduling } from './simulated.js';
 import { TINY } from './size.js';
+import { benchTeams } from './teams.js';
 import { benchDerived, benchDerivedRun, benchViews } from './views.js';
+import { benchWatch } from './watch.js';
 
 const BENCHES: Record<string, () => string[] | Promise<string[]>> = {
   scheduling: benchScheduling,
   polling: benchPolling,
   lag: benchLag,
+  teams: benchTeams,
   capacity: benchCapacity,
   'long-line': benchLongLine,
   unchanged: benchUnchanged,

@@ -7,6 +7,7 @@ import type { KeyPath } from '../engine/plan/invalid-chain.js';
 import { InvalidChainError, invalid } from '../engine/plan/invalid-chain.js';
 import { sameNames } from '../engine/plan/names.js';
 import { selectIn } from './derived/select-views.js';
+import { withLag } from './lags.js';
 import type { stepSchema } from './schema.js';
 
 type WrittenStep = z.output<typeof stepSchema>;
@@ -30,7 +31,7 @@ export interface Including {
   document: unknown;
 }
 
-const OWN_KEYS = ['chain', 'select', 'exclude', 'dependsOn', 'freshFor', 'description'];
+const OWN_KEYS = ['chain', 'select', 'exclude', 'dependsOn', 'freshFor', 'targetLag', 'description'];
 const MAX_DEPTH = 10;
 
 export function includesChains(document: unknown): boolean {
@@ -81,7 +82,7 @@ export function includedSteps(name: string, written: WrittenStep, read: (chain: 
     const indirect = own.dependsOn.flatMap((other) => (selected.has(other) ? [] : [...(above.get(other) ?? [])]));
     const needs = Object.entries(own.needs ?? {}).filter(([other]) => selected.has(other) && !indirect.includes(other));
     included[selected.has(step) ? 'steps' : 'leftOut'][renamed(step)] = {
-      ...own,
+      ...withLag(own, written.targetLag),
       dependsOn: [...(above.get(step) ?? [])].map(renamed),
       ...(own.needs && { needs: Object.fromEntries(needs.map(([other, tables]) => [renamed(other), tables])) }),
       ...(leftOutAbove.length > 0 && { leftOutAbove: leftOutAbove.map(renamed) }),

@@ -18,6 +18,7 @@ import { ownViews } from './derived/view-entries.js';
 import { parseFields } from './fields.js';
 import type { Included, TimedChain } from './includes.js';
 import { includedSteps } from './includes.js';
+import { checkLags } from './lags.js';
 import { parseStep } from './parse-step.js';
 import { checkLosesNoDate } from './run-time.js';
 import { chainSchema, type WrittenChain } from './schema.js';
@@ -126,12 +127,7 @@ export function parseChainWith(
   const steps = deriveSteps({ exported, views, typed, wishes, defaults: written.defaults });
   if (steps !== typed) checkDerived(steps);
 
-  if (written.targetLag && !Object.values(steps).some(({ sources }) => sources)) {
-    throw invalid(
-      'No step has "sources", so there is nothing to watch. "mlvchain lineage --chain --sources" writes them.',
-      ['targetLag'],
-    );
-  }
+  checkLags({ steps, targetLag: written.targetLag });
 
   // A key outside the steps, such as `workspace`, may bear on any of them.
   const timedSteps = new Set([

@@ -93,6 +93,7 @@ function commonKeys(
     ...(written.description && { description: written.description }),
     dependsOn: written.dependsOn ?? [],
     optional: written.optional ?? false,
+    ...(written.targetLag && { targetLag: written.targetLag }),
     ...(written.freshFor && { freshFor: written.freshFor }),
     timeout: written.timeout ?? defaults.timeout ?? DEFAULTS.timeout,
     waitTimeout: written.waitTimeout ?? defaults.waitTimeout ?? DEFAULTS.waitTimeout,

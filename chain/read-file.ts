@@ -6,6 +6,10 @@ import { MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
 import type { ChainSource } from './chain-text.js';
 import { readChainText, refusal, tooLarge } from './chain-text.js';
 
+const MAX_REMEMBERED = 1000;
+// A worker reads its whole folder for each run, and each time that a watch looks.
+const lastRead = new Map<string, { bytes: Buffer; source: ChainSource }>();
+
 export async function readOneFile(path: string): Promise<ChainSource> {
   const unreadable = (error: NodeJS.ErrnoException): never => {
     throw refusal(
@@ -18,7 +22,12 @@ export async function readOneFile(path: string): Promise<ChainSource> {
   // A pipe or a device reports no size, so the limit is on the reading. `end` is inclusive: one byte more is too many.
   const bytes = await buffer(createReadStream(path, { end: MAX_CHAIN_BYTES })).catch(unreadable);
   if (bytes.length > MAX_CHAIN_BYTES) throw tooLarge(path);
-  return { ...readChainText(decode(bytes, path), path), folder: dirname(path) };
+  const last = lastRead.get(path);
+  if (last?.bytes.equals(bytes)) return last.source;
+  const source = { ...readChainText(decode(bytes, path), path), folder: dirname(path) };
+  if (lastRead.size >= MAX_REMEMBERED) lastRead.clear();
+  lastRead.set(path, { bytes, source });
+  return source;
 }
 
 function decode(bytes: Uint8Array, path: string): string {

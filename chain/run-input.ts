@@ -67,6 +67,7 @@ export type LakehouseInput = Omit<
   | 'parameters'
   | 'dependsOn'
   | 'writes'
+  | 'targetLag'
   | 'table'
   | 'newerThan'
   | 'chain'

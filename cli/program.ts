@@ -4,7 +4,7 @@ import { Command } from 'commander';
 
 const GROUPS: Record<string, Record<string, () => Promise<Command | Command[]>>> = {
   'Start here:': {
-    demo: async () => (await import('./commands/demo.js')).demoCommand(),
+    demo: async () => (await import('./commands/demo/index.js')).demoCommand(),
     init: async () => (await import('./commands/init/index.js')).initCommand(),
     doctor: async () => (await import('./commands/doctor/index.js')).doctorCommand(),
     run: async () => (await import('./commands/run.js')).runCommand(),

@@ -1,9 +1,12 @@
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
+import { lagsOf } from '../chain/lags.js';
 import { runName } from '../engine/report/report.js';
+import { someOf } from '../engine/text/text.js';
 import type { WatchReport } from '../engine/watch/watch-report.js';
-import { Memo, Query, WorkflowType, watchWorkflowId } from '../engine/wire-names.js';
+import { Memo, Query, Signal, WorkflowType, watchWorkflowId } from '../engine/wire-names.js';
 import { describeRun, openOn } from '../runs/listed-run.js';
+import * as replay from '../runs/replay/old-watches.js';
 import { isPruned, type ScheduleChange, type ScheduledChain } from './schedules.js';
 
 export interface OpenWatch {
@@ -16,8 +19,8 @@ const watchMemo = z.object({ chain: z.string(), target: z.string().optional() })
 
 const watchReportSchema: z.ZodType<WatchReport> = z.looseObject({
   ...watchMemo.shape,
-  status: z.enum(['current', 'behind', 'running', 'paused']),
-  lagMs: z.number(),
+  status: z.enum(['unknown', 'current', 'behind', 'running', 'paused']),
+  lagMs: z.number().optional(),
   steps: z.array(z.string()),
   problems: z.array(z.string()),
 });
@@ -36,7 +39,7 @@ export async function watchStatus(client: Client, workflowId: string): Promise<W
   return watchReportSchema.parse(await client.workflow.getHandle(workflowId).query(Query.status));
 }
 
-/** What it would take for the watches to match these chains. A watch reads its chain itself, so none is ever updated. */
+/** What it would take for the watches to match these chains. A watch reads its chain itself, so one that is kept is only woken. */
 export async function planWatches(
   client: Client,
   taskQueue: string,
@@ -56,8 +59,12 @@ export async function planWatches(
   for (const scheduleId of [...wanted.keys(), ...others.map(({ workflowId }) => workflowId)]) {
     const { chain, target } = wanted.get(scheduleId) ?? {};
     const open = (await describeRun(client, scheduleId))?.open;
+    const lags = chain ? lagsOf(chain) : [];
+    const what = chain && runName({ chain: chain.name, target });
     const to =
-      chain?.targetLag && `keeps ${runName({ chain: chain.name, target })} within ${chain.targetLag} of its sources`;
+      lags.length > 1
+        ? `keeps the outputs of ${what} within ${someOf(lags, 5)} of their sources`
+        : lags[0] && `keeps ${what} within ${lags[0]} of its sources`;
     if (chain && to) {
       const name = { chain: chain.name, target };
       const options = {
@@ -65,9 +72,12 @@ export async function planWatches(
         taskQueue,
         args: [name],
         memo: { [Memo.scheduleOwner]: name },
-        workflowIdConflictPolicy: 'USE_EXISTING' as const,
+        signal: Signal.recheck,
       };
-      const start = async (): Promise<void> => void (await client.workflow.start(WorkflowType.watch, options));
+      const start = async (): Promise<void> => {
+        if (open) await replay.replaceIfOld(client, scheduleId);
+        await client.workflow.signalWithStart(WorkflowType.watch, options);
+      };
       changes.push({
         scheduleId,
         action: open ? 'keep' : 'create',

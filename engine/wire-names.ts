@@ -35,10 +35,7 @@ export type ActivityName =
   | 'mlvchainPreviewReuse'
   | 'mlvchainChooseViews'
   | 'mlvchainReadTable'
-  | 'mlvchainReadWatchedChain'
-  | 'mlvchainReadSources'
-  | 'mlvchainReadWatchedRun'
-  | 'mlvchainHasSucceededSince'
+  | 'mlvchainLook'
   | 'mlvchainSendToQueue'
   | 'mlvchainCheckQueue'
   | 'mlvchainFindTickets'
@@ -101,6 +98,8 @@ export const Memo = {
   input: 'mlvchainInput',
   /** The `Trigger` of a run that a watch, a backfill or Nexus started. */
   trigger: 'mlvchainTrigger',
+  /** On a watch's run: other outputs have failed or are held back, so its success does not speak for the chain. */
+  partial: 'mlvchainPartial',
   /** On a run that a backfill started: the backfill's workflow id. */
   backfill: 'mlvchainBackfill',
   /** A `Watched`, on a run whose starter is there to see it refused. */

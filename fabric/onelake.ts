@@ -25,6 +25,8 @@ export interface OneLakeFile {
 export interface OneLakeCallOptions extends CallOptions {
   /** @internal Part of a reading that the budget has already admitted. */
   followUp?: boolean;
+  /** @internal Asked once, if a listing has a second page. With false, the first will do. */
+  needsRest?(): Promise<boolean>;
 }
 
 type FindHost = (workspaceId: string, options: CallOptions) => Promise<OneLakeHost>;
@@ -64,7 +66,7 @@ export class OneLake {
         entries.push({ name: name.slice(name.lastIndexOf('/') + 1), isFolder: String(isDirectory) === 'true' });
       }
       const token = reply.header('x-ms-continuation');
-      if (!token) return entries;
+      if (!token || (followed.size === 0 && (await options.needsRest?.()) === false)) return entries;
       if (followed.has(token) || followed.size >= PAGE_LIMIT) {
         throw reply.unusable('EndlessList', `The list had not ended after ${followed.size + 1} pages.`);
       }
@@ -100,7 +102,7 @@ export class OneLake {
   async #send(
     { workspaceId }: ItemRef,
     request: { method: 'GET' | 'HEAD'; path: string; readBody?: BodyReader },
-    { followUp, ...options }: OneLakeCallOptions,
+    { followUp, needsRest, ...options }: OneLakeCallOptions,
   ): Promise<Reply | undefined> {
     const key = workspaceId.toLowerCase();
     const host = await this.#hostOf(key, options);

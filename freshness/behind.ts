@@ -62,41 +62,72 @@ export function pastsOf({ jobs = [] }: ItemRecord, views: readonly View[]): Map<
   return pasts;
 }
 
-/** Why its sources need not even be read, if that is so. */
-export function whyBehindAnyway(view: View, { last, failed, inputs }: ViewPast, now: number): string | undefined {
-  if (view.alwaysBehind) return view.alwaysBehind;
-  if (failed)
-    return `its last job, ${failed.job.id}, ${failed.result === 'partial' ? 'may have skipped it' : 'did not complete'}`;
-  if (!last) return 'no earlier job is known';
-  if (inputs !== undefined && inputs !== view.inputs) return 'its definition or its list of sources has changed';
-  return now - last.at > view.maxAgeMs
-    ? `its last job is older than the maxAge of ${formatDuration(view.maxAgeMs)}`
-    : undefined;
+/** One reason why a view is behind. */
+export interface Cause {
+  why: string;
+  /**
+   * - `commit`: a source has changed, and `at` is when it first did, if OneLake says.
+   * - `unreadable`: `source` cannot be read now.
+   * - `clock`: it may have changed at any time since its last job.
+   * - `failure`: its last job did not complete.
+   * - `age`: that job is too old.
+   * - `unbuilt`: no job has made it as it is now defined.
+   */
+  kind: 'commit' | 'unreadable' | 'clock' | 'failure' | 'age' | 'unbuilt';
+  at?: number;
+  source?: ViewSource;
+}
+
+/** Those for which its sources need not even be read. */
+export function* causesOnRecord(view: View, { last, failed, inputs }: ViewPast, now: number): Generator<Cause> {
+  if (view.alwaysBehind) yield { kind: 'clock', why: view.alwaysBehind };
+  if (failed) {
+    const how = failed.result === 'partial' ? 'may have skipped it' : 'did not complete';
+    yield { kind: 'failure', why: `its last job, ${failed.job.id}, ${how}` };
+  }
+  if (!last) yield { kind: 'unbuilt', why: 'no earlier job is known' };
+  else if (inputs !== undefined && inputs !== view.inputs)
+    yield { kind: 'unbuilt', why: 'its definition or its list of sources has changed' };
+  else if (now - last.at > view.maxAgeMs)
+    yield { kind: 'age', why: `its last job is older than the maxAge of ${formatDuration(view.maxAgeMs)}` };
 }
 
 export function whyBehind(view: View, seen: Observations): string | undefined {
+  const [first] = causesOf(view, seen);
+  return first?.why;
+}
+
+export function* causesOf(view: View, seen: Observations): Generator<Cause> {
   const past = seen.pastOf(view.name);
   const { last } = past;
-  const anyway = whyBehindAnyway(view, past, seen.now);
-  if (anyway || !last) return anyway;
+  yield* causesOnRecord(view, past, seen.now);
+  if (!last) return;
   const exists = seen.exists(view.name);
-  if (!exists)
-    return exists === false ? 'its table is no longer in OneLake' : 'OneLake did not say whether its table exists';
+  if (exists === false) yield { kind: 'unbuilt', why: 'its table is no longer in OneLake' };
+  if (exists === undefined) yield { kind: 'unreadable', why: 'OneLake did not say whether its table exists' };
   for (const source of view.sources) {
-    const byLaterJob = (seen.pastOf(nameInLakehouse(source)).coveredAt ?? 0) > last.at;
-    if (isWrittenBy(last, view, source) && byLaterJob) return `${source.name} changed`;
+    const changed = { kind: 'commit', why: `${source.name} changed`, source } as const;
+    const { coveredAt = 0 } = seen.pastOf(nameInLakehouse(source));
+    const isOwn = isWrittenBy(last, view, source);
+    if (isOwn && coveredAt > last.at) yield changed;
     if (!needsReading(view, source, last)) continue;
     const since = last.versions?.[source.key] ?? undefined;
     const reading = seen.readingOf(source, since);
-    if (!reading || 'unknown' in reading) return reading?.unknown ?? `${source.name} was not read`;
-    if (isWrittenBy(last, view, source)) {
+    if (!reading || 'unknown' in reading)
+      yield { kind: 'unreadable', why: reading?.unknown ?? `${source.name} was not read`, source };
+    else if (isOwn) {
       // That job changed it too, so only what came after the job counts. OneLake's times are too coarse to tell ours.
-      const changedAt = reading.lastChangeAt ?? reading.newestAt ?? Number.NaN;
-      if (reading.changed && !(changedAt <= Date.parse(last.job.endedAt ?? ''))) return `${source.name} changed`;
-    } else if (!since) return `${source.name} could not be read before its last job`;
-    else if (reading.changed) return `${source.name} changed`;
+      const at = reading.lastChangeAt ?? reading.newestAt;
+      if (reading.changed && !((at ?? Number.NaN) <= Date.parse(last.job.endedAt ?? ''))) yield { ...changed, at };
+    } else if (!since) yield { kind: 'clock', why: `${source.name} could not be read before its last job` };
+    else if (reading.changed) yield { ...changed, at: reading.firstChangeAt };
   }
-  return undefined;
+}
+
+/** The time of the oldest commit that a view's sources are known to have, and it has not. */
+export function firstChangeOf(causes: Iterable<Cause>): number | undefined {
+  const times = [...causes].flatMap(({ at }) => at ?? []);
+  return times.length > 0 ? Math.min(...times) : undefined;
 }
 
 /** A view of the same step and job needs none: whatever could have changed it since makes it behind itself. */
@@ -104,6 +135,6 @@ export function needsReading(view: View, source: ViewSource, last: RecordedJob |
   return !(last && source.isView && isWrittenBy(last, view, source));
 }
 
-function isWrittenBy({ views }: RecordedJob, { itemId }: View, source: ViewSource): boolean {
+export function isWrittenBy({ views }: RecordedJob, { itemId }: View, source: ViewSource): boolean {
   return source.item?.itemId === itemId && (views?.includes(nameInLakehouse(source)) ?? source.isView === true);
 }

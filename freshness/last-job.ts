@@ -10,7 +10,16 @@ import type { ItemRecord, RecordedJob } from './record.js';
 /** A step's work as the record knows it. `scope` and `sources` are short keys. */
 export type Work = Pick<
   RecordedJob,
-  'scope' | 'sources' | 'views' | 'refresh' | 'runId' | 'gates' | 'hiddenViews' | 'inputs' | 'definitionId'
+  | 'scope'
+  | 'sources'
+  | 'views'
+  | 'refresh'
+  | 'runId'
+  | 'gates'
+  | 'hiddenViews'
+  | 'inputs'
+  | 'firstChanges'
+  | 'definitionId'
 > & {
   sourceKeys?: string[];
   /** It has no `freshFor`, for which only the latest job counts. */
@@ -78,7 +87,7 @@ export function recordedJob(
   };
 }
 
-function serves(job: RecordedJob, { scope, refresh, views }: Work): boolean {
+export function serves(job: RecordedJob, { scope, refresh, views }: Work): boolean {
   if (job.scope === scope) return true;
   if (!job.refresh || !refresh || job.refresh.environmentId !== refresh.environmentId) return false;
   return covers(job.views, views) && (job.refresh.full || !refresh.full);

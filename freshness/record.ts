@@ -30,6 +30,8 @@ export interface RecordedJob {
   sources?: string;
   /** As read before it started, and since moved on over commits that changed nothing. */
   versions?: Versions;
+  /** By view, or under `*` for all: the time of the oldest commit that it took in, by OneLake's clock. */
+  firstChanges?: Record<string, number>;
   revisedAt?: number;
   /** Those of its views that OneLake did not show just before it. */
   hiddenViews?: string[];
@@ -54,6 +56,10 @@ export type SentAlert = RunKey & { at: string; sentAt: number };
 
 // As many as Fabric lists.
 const RECENT_JOBS = 100;
+// A view's lag is worked out from the jobs above it, so those of a week stay too, as far as there is room.
+const HISTORY_MS = 8 * 86_400_000;
+const HISTORY_VIEWS = 20_000;
+const VIEWS_PER_JOB = 10;
 const ALERTED_RUNS = 10;
 
 export function mergeRecords(entries: readonly ItemRecord[]): ItemRecord {
@@ -111,15 +117,18 @@ function stillNeeded(latestFirst: RecordedJob[]): RecordedJob[] {
   const [completed, withVersions, failed, unjudged] = [new Covered(), new Covered(), new Covered(), new Covered()];
   const withInputs = new Covered();
   const scopes = new Set<string>();
+  let size = 0;
   return latestFirst.flatMap((job, index) => {
-    const isRecent = index < RECENT_JOBS;
+    size += VIEWS_PER_JOB + (job.views?.length ?? 0);
+    const inHistory = size <= HISTORY_VIEWS && job.at > (latestFirst[0]?.at ?? 0) - HISTORY_MS;
+    const isRecent = index < RECENT_JOBS || inHistory;
     const awaitsVerdict = isUnjudged(job) && unjudged.add(gatedViews(job));
     if (job.result !== 'completed') {
       const stands = !completed.has(job.views) && failed.add(job.views);
       return isRecent || stands || awaitsVerdict ? [{ ...job, versions: undefined, inputs: undefined }] : [];
     }
     const isLast = completed.add(job.views);
-    const lastOfScope = isRecent && scopes.size < scopes.add(job.scope).size;
+    const lastOfScope = index < RECENT_JOBS && scopes.size < scopes.add(job.scope).size;
     const keepsVersions = job.inputs
       ? withInputs.add(job.views)
       : (job.versions !== undefined && withVersions.add(job.views)) || lastOfScope;

@@ -5,6 +5,7 @@ import { findChain, includedFinder } from '../chain/chain-folder.js';
 import type { ChainSource } from '../chain/chain-text.js';
 import { parseSource } from '../chain/chain-text.js';
 import { selectIn } from '../chain/derived/select-views.js';
+import { isDerived } from '../chain/derived/step-views.js';
 import { includesChains } from '../chain/includes.js';
 import { NEXUS_RULE, refuseUnlessNamed, WORKER_RULE } from '../chain/named-only.js';
 import { NEXUS_OPTIONS } from '../chain/nexus-input.js';
@@ -84,9 +85,9 @@ export async function readInput(
       facts.label.at = isoTime(instantOf(request.at, plan.chain.schedule?.timeZone, Date.parse(at)));
       if (isRelative(request.at)) plan = planOf(source, { ...request, at: facts.label.at }, options);
     }
-    // A watch leaves out only what is up to date.
     const leavesOut = plan.narrowed || Object.keys(plan.selected).length < Object.keys(plan.chain.steps).length;
-    const partial = (trigger !== 'watch' && leavesOut) || undefined;
+    // A watch leaves out what is within its lag, and says so if it leaves out more.
+    const partial = (trigger === 'watch' ? origin.partial : leavesOut) || undefined;
     Object.assign(facts.label, { chain: plan.chain.name, target: plan.target, partial, refused: undefined });
     facts.vars = request.vars && varsWithinBudget(request.vars);
     if (request.rerunFrom !== undefined) {
@@ -99,6 +100,8 @@ export async function readInput(
     const isPast =
       (request.at ?? request.rerunFrom) !== undefined && dueAt !== undefined && dueAt < (origin.startedAt ?? at);
     if (!isPast) facts.label.dueAt = dueAt;
+    // The locks on views keep a derived chain's runs apart, so a long run for one output holds up no other.
+    if (trigger === 'watch' && Object.values(plan.chain.steps).some(isDerived)) plan.chain.overlap = 'allow';
     plan.gatedSteps = await gatedSteps(plan, options);
     plan.inWindow = trigger !== 'manual' && !plan.dryRun && (await isWindowOpen(options));
     return { ...plan, chain: trigger === 'backfill' ? forBackfill(plan.chain) : plan.chain, facts };
@@ -215,7 +218,7 @@ export function planOf(source: ChainSource, request: ParsedRequest, options: Inp
 // Leaves out what cannot change a step's result, so that raising a timeout does not redo the steps that succeeded.
 export function fingerprint(step: Step, full: boolean): string {
   const { description, optional, timeout, waitTimeout, retry, poll, dependsOn, ...rest } = step;
-  const { freshFor, sources, maxAge, leftOutAbove, ...work } = rest;
+  const { freshFor, sources, maxAge, leftOutAbove, targetLag, ...work } = rest;
   const canonicalForm = JSON.stringify([work, dependsOn.toSorted(), full && 'lakehouse' in step], asPlainNumber);
   return createHash('sha256').update(canonicalForm).digest('hex').slice(0, 12);
 }

@@ -5,7 +5,10 @@ import { recordedJob, refreshOf, type Work } from '../freshness/last-job.js';
 import { addGatedLakehouse } from './holds.js';
 import { addToRecord, type Records, readRecord } from './records.js';
 
-export type JobWork = Pick<ResolvedStep, 'item' | 'scope' | 'views' | 'gates' | 'runId' | 'reuse' | 'inputs'> &
+export type JobWork = Pick<
+  ResolvedStep,
+  'item' | 'scope' | 'views' | 'gates' | 'runId' | 'reuse' | 'inputs' | 'firstChanges'
+> &
   Pick<Work, 'hiddenViews' | 'definitionId'>;
 
 export function shortKey(value: unknown): string {
@@ -13,10 +16,10 @@ export function shortKey(value: unknown): string {
 }
 
 export function workOf(step: JobWork): Work {
-  const { item, scope, views, gates, runId, reuse, hiddenViews, inputs, definitionId } = step;
+  const { item, scope, views, gates, runId, reuse, hiddenViews, inputs, firstChanges, definitionId } = step;
   const sourceKeys = reuse?.sources && [...new Set(reuse.sources.map(({ key }) => key))].sort();
   return {
-    ...{ views, gates, runId, sourceKeys, hiddenViews, inputs, definitionId },
+    ...{ views, gates, runId, sourceKeys, hiddenViews, inputs, firstChanges, definitionId },
     scope: shortKey(scopeKey(item, scope)),
     sources: sourceKeys && shortKey(sourceKeys),
     refresh: refreshOf(step),

@@ -47,6 +47,7 @@ const recordSchema: z.ZodType<ItemRecord> = z
         inputs: z.record(text, text).optional(),
         sources: text.optional(),
         versions: versionsSchema.optional(),
+        firstChanges: z.record(text, z.number()).optional(),
         hiddenViews: texts,
         revisedAt: z.number().optional(),
         gates: z.array(z.object({ quality, views: texts, holds: z.boolean() })).optional(),

@@ -6,7 +6,7 @@ import { describeRun } from './listed-run.js';
 import { addToRecord, type Records, readRecord } from './records.js';
 import * as replay from './replay/alerted-runs.js';
 
-export type Success = Pick<RunLabel, 'chain' | 'target' | 'partial' | 'backfill' | 'rerunOf'>;
+export type Success = Pick<RunLabel, 'chain' | 'target' | 'at' | 'partial' | 'backfill' | 'rerunOf'>;
 
 export type AlertedRun = RunKey & { at: string; failed: boolean };
 
@@ -37,6 +37,8 @@ export async function alertAnswered(
     const { workflowId, runId, at, sentAt } = sent;
     if (sentAt <= recoveredAt || runId === records.asker?.runId || !(whole || success.rerunOf?.runId === runId))
       continue;
+    // A watch's runs overlap, and one that began earlier says nothing of a later failure.
+    if (at > success.at && sentAt > Date.parse(success.at) && success.rerunOf?.runId !== runId) continue;
     // One that has passed retention is answered all the same.
     const run = await describeRun(records.client, workflowId, runId);
     if ((run && isOpen(run)) || (untargeted.includes(sent) && !run?.label?.refused)) continue;

@@ -2,6 +2,7 @@
 
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { isGrpcServiceError } from '@temporalio/client';
+import type { Payload } from '@temporalio/common';
 import { describeIfFound } from './listed-run.js';
 
 export type HistoryEvent = NonNullable<
@@ -29,9 +30,18 @@ export async function historyOf(
 }
 
 /** The first argument of a run's start or of a signal, through the client's codecs. */
-export async function argumentOf(client: Client, workflowId: string, event: HistoryEvent): Promise<unknown> {
+export function argumentOf(client: Client, workflowId: string, event: HistoryEvent): Promise<unknown> {
   const { input } =
     event.workflowExecutionStartedEventAttributes ?? event.workflowExecutionSignaledEventAttributes ?? {};
+  return decoded(client, workflowId, input);
+}
+
+/** The first of some payloads in a workflow's history. */
+export async function decoded(
+  client: Client,
+  workflowId: string,
+  input: { payloads?: Payload[] | null } | null | undefined,
+): Promise<unknown> {
   const context = { type: 'workflow', namespace: client.options.namespace, workflowId } as const;
   const { payloadCodecs, payloadConverter } = client.options.loadedDataConverter;
   let payloads = input?.payloads ?? [];

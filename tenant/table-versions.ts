@@ -5,7 +5,7 @@ import { sameNames, suggestion } from '../engine/plan/names.js';
 import type { TableCursor, TableReading, TableRef, UnknownTable } from '../engine/plan/table-version.js';
 import { cut, wellFormed } from '../engine/text/text.js';
 import { DeltaLog } from '../fabric/delta/log.js';
-import { readVersion } from '../fabric/delta/versions.js';
+import { type ReadingOptions, readVersion } from '../fabric/delta/versions.js';
 import { type CallOptions, type FabricClient, FabricError } from '../fabric/index.js';
 
 const READS_AT_ONCE = 10;
@@ -19,12 +19,12 @@ export async function readTable(
   fabric: FabricClient,
   ref: TableRef,
   since: TableCursor | undefined,
-  { needDataTime = false }: { needDataTime?: boolean } = {},
+  wanted: ReadingOptions = {},
   call: CallOptions = {},
 ): Promise<TableReading> {
   if (/[/\\]/.test(ref.schema + ref.table)) return unknown(ref, 'A name cannot have a slash in it. Correct the name.');
   const readAt = (path: string, from?: TableCursor): Promise<TableReading | undefined> =>
-    readVersion(new DeltaLog(fabric.oneLake, ref, path, call), from, needDataTime);
+    readVersion(new DeltaLog(fabric.oneLake, ref, path, call), from, wanted);
   try {
     const cursor = since && isPathOf(ref, since.path) ? since : undefined;
     const reading = await readAt(cursor?.path ?? `Tables/${ref.schema}/${ref.table}`, cursor);
@@ -105,14 +105,14 @@ function unknown({ schema, table }: TableRef, why: string): UnknownTable {
 
 export function readSources(
   fabric: FabricClient,
-  wanted: { source: Source; since?: TableCursor }[],
+  wanted: { source: Source; since?: TableCursor; untilChange?: boolean }[],
   call: CallOptions = {},
 ): Promise<TableReading[]> {
   return pMap(
     wanted,
-    ({ source, since }) =>
+    ({ source, since, untilChange }) =>
       source.ref
-        ? readTable(fabric, source.ref, since, {}, call)
+        ? readTable(fabric, source.ref, since, { untilChange }, call)
         : { unknown: `${source.name}: ${source.problem}`, transient: false },
     { concurrency: READS_AT_ONCE },
   );

@@ -2,12 +2,17 @@ import type { WorkerPlugin } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
 import { NexusName } from '../engine/wire-names.js';
 import { nexusService } from './nexus-service.js';
+import * as replay from './replay/watches.js';
 
 /** Adds mlvchain's activities and Nexus service to a worker. Its workflows file must re-export `mlvchain/workflows`. */
 export function mlvchainPlugin(options: ActivityOptions & PluginOptions = {}): WorkerPlugin {
   const activities = createActivities(options);
   return {
     name: 'mlvchain',
+    async runWorker(worker, next) {
+      // Side by side, since a host expects its worker to be running as soon as it has called `run`.
+      await Promise.all([next(worker), replay.replaceWatches(worker)]);
+    },
     configureWorker(worker) {
       const own = worker.nexusServices ?? [];
       // The SDK refuses two services of one name, and a host may have wrapped mlvchain in one already.

@@ -1,5 +1,6 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
+import * as replay from './replay/watches.js';
 import { alertOptions, fabricOptions, type Settings } from './settings.js';
 import { SHUTDOWN_TIMEOUT_MS, supervise } from './supervise.js';
 import type { TemporalServer } from './temporal-server.js';
@@ -56,6 +57,7 @@ export async function startWorker(
     maxCachedWorkflows: 600,
     stickyQueueScheduleToStartTimeout: '5s',
   }).catch(throwWorkerError);
+  await replay.replaceWatches(worker);
   let stopRequested = false;
   const ended = supervise(worker, () => stopRequested)
     .then(() => connection.close())

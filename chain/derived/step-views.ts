@@ -32,9 +32,15 @@ export function keysFor(views: readonly StepView[]): Required<Pick<LakehouseStep
     places.set(key, place);
     return place;
   };
-  const derived = views.map(({ address, reads, hash, alwaysBehind, quality }): [string, DerivedView] => [
+  const derived = views.map(({ address, reads, hash, alwaysBehind, quality, targetLag }): [string, DerivedView] => [
     viewKey(address),
-    { reads: reads.map(placeOf), hash, ...(alwaysBehind && { alwaysBehind }), ...(quality && { quality }) },
+    {
+      reads: reads.map(placeOf),
+      hash,
+      ...(alwaysBehind && { alwaysBehind }),
+      ...(quality && { quality }),
+      ...(targetLag && { targetLag }),
+    },
   ]);
   return { views: derived.map(([name]) => name), sources, derived: Object.fromEntries(derived) };
 }

@@ -34,7 +34,7 @@ export function ownViews(exported: Exported, entries: Entries, names: ReadonlyMa
   };
   const problems = exported.gone.filter((table) => !settingsOf(table).external).map(goneProblem);
   const own = views.flatMap(({ address, reads, unknown, ...view }): OwnView[] => {
-    const { external, sources, sourcesFrom = '', quality } = settingsOf(address);
+    const { external, sources, sourcesFrom = '', quality, targetLag } = settingsOf(address);
     if (external) return [];
     // No more are shown, and each name costs a search.
     if (unknown && !sources && problems.length < MAX_SHOWN) {
@@ -47,7 +47,9 @@ export function ownViews(exported: Exported, entries: Entries, names: ReadonlyMa
     );
     const { unique, ...limits } = quality ?? {};
     const gate = { ...limits, ...(unique && { unique: { [viewKey(address)]: unique } }) };
-    return [{ ...view, address, reads: distinctTables([...reads, ...added]), ...(quality && { quality: gate }) }];
+    return [
+      { ...view, address, targetLag, reads: distinctTables([...reads, ...added]), ...(quality && { quality: gate }) },
+    ];
   });
   if (problems.length > 0) throw new InvalidChainError(problems);
   const gates = own.filter(({ quality }) => quality).length;
@@ -92,6 +94,11 @@ function settingsByTable(
     }
     if (entry.external && entry.quality)
       throw invalid('This chain never refreshes an external view, so it cannot gate it. Remove one of the two.', path);
+    if (entry.external && entry.targetLag)
+      throw invalid(
+        'This chain never refreshes an external view, so it cannot keep a lag for it. Remove one of the two.',
+        path,
+      );
     const given = Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined));
     for (const table of found.map(tableKey))
       settings.set(table, { ...settings.get(table), ...given, ...(entry.sources && { sourcesFrom: key }) });

@@ -49,7 +49,9 @@ async function apply(given: string | undefined, flags: ApplyFlags): Promise<void
     );
     const due = changes.filter(({ action }) => action !== 'keep' && (action !== 'remove' || flags.prune));
     (flags.json ? printStderr : print)(...changes.flatMap((change) => changeLines(change, flags.prune)));
-    if (!flags.dryRun) for (const change of due) await temporal.within(() => change.apply());
+    // A watch that is kept looks at once, and so sees what has just been deployed.
+    const kept = changes.filter(({ action }) => action === 'keep');
+    if (!flags.dryRun) for (const change of [...due, ...kept]) await temporal.within(() => change.apply());
     if (flags.json) printJson(changes.map((change) => ({ ...change, applied: !flags.dryRun && due.includes(change) })));
     else print(due.length === 0 ? 'Nothing to change.' : flags.dryRun ? 'Dry run: nothing was changed.' : 'Applied.');
   });
@@ -59,7 +61,8 @@ async function apply(given: string | undefined, flags: ApplyFlags): Promise<void
 async function warnIfWorkerLacks(chains: ScheduledChain[], folder: string | undefined): Promise<void> {
   if (!folder || !existsSync(folder)) return;
   const { findChain } = await import('../../chain/chain-folder.js');
-  for (const { chain, target } of chains.filter(({ chain }) => chain.schedule || chain.targetLag)) {
+  const { lagsOf } = await import('../../chain/lags.js');
+  for (const { chain, target } of chains.filter(({ chain }) => chain.schedule || lagsOf(chain).length > 0)) {
     await findChain(folder, chain.name, { target }).catch(() =>
       printStderr(
         `Warning: ${folder} (MLVCHAIN_CHAINS) has no readable chain called "${chain.name}", so its runs would fail. Copy the file there.`,

@@ -49,7 +49,7 @@ export interface Read {
 
 /** The views of a step that follows from an export, and the tables that they read. */
 export interface Derived {
-  views: Record<string, Omit<DerivedView, 'quality'>>;
+  views: Record<string, Omit<DerivedView, 'quality' | 'targetLag'>>;
   /** Each that was found has its lakehouse as `item`. */
   sources: (Source & { item?: Item })[];
   maxAgeMs: number;
@@ -87,6 +87,8 @@ export interface ResolvedStep {
   derived?: Derived;
   /** On the job for some of a derived step's views: what each is made from. */
   inputs?: Record<string, string>;
+  /** On the same job: the time of the oldest commit that each view lacks. */
+  firstChanges?: Record<string, number>;
   syncSqlEndpoint?: boolean;
   gates?: Gate[];
   reuse?: ReuseRules;

@@ -50,6 +50,7 @@ export interface CommonStep {
   /** Those of the chain's `leftOut` that are directly above it in their own chain. */
   leftOutAbove?: string[];
   optional: boolean;
+  targetLag?: string;
   freshFor?: string;
   sources?: TableAddress[];
   maxAge?: string;
@@ -79,6 +80,7 @@ export interface DerivedView {
   /** Why it is behind even when no source has changed, such as "it reads the clock". */
   alwaysBehind?: string;
   quality?: QualityGate;
+  targetLag?: string;
 }
 
 /** `{ $number: '1.0' }` is a number that keeps its digits. Only a pipeline takes other mappings, and lists. */

@@ -33,7 +33,7 @@ export class LockTable<Owner> {
 }
 
 // FNV-1a. Workflows have no crypto.
-function hashOf(view: string): string {
+export function hashOf(view: string): string {
   let hash = 0x811c9dc5;
   for (let index = 0; index < view.length; index++) hash = Math.imul(hash ^ view.charCodeAt(index), 0x01000193);
   return (hash >>> 0).toString(36);

@@ -46,6 +46,7 @@ export interface RunOrigin {
   trigger: Trigger;
   startedAt?: string;
   scheduleId?: string;
+  partial?: boolean;
 }
 
 export type InputResult =

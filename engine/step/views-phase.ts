@@ -19,6 +19,7 @@ export interface ViewChoice {
     views: string[];
     full: boolean;
     inputs: Record<string, string>;
+    firstChanges?: Record<string, number>;
     reads: Read[];
     readings: Evidence['readings'];
   };
@@ -86,14 +87,14 @@ export function afterChoice(state: StepState, choice: ViewChoice, askedAt: numbe
 
 function jobFor(
   { derived, ...step }: ResolvedStep,
-  { views, full, inputs, reads, readings }: NonNullable<ViewChoice['next']>,
+  { views, full, inputs, firstChanges, reads, readings }: NonNullable<ViewChoice['next']>,
 ): ResolvedStep {
   const own = step.gates?.filter((gate) => meet(gate.views, views)) ?? [];
   const gates = own.length > 0 ? own : undefined;
   const sources = derived?.sources.filter(({ key }) => key in readings).map(({ item, ...source }) => source);
   const job: ResolvedStep = {
     ...step,
-    ...{ views, inputs, reads, gates },
+    ...{ views, inputs, firstChanges, reads, gates },
     scope: { wanted: { ...step.scope.wanted, views, full: full || step.scope.wanted?.full === true } },
     syncSqlEndpoint: gates !== undefined,
     reuse: { sources, maxAgeMs: 0, off: 'forced', since: versionsRead({ readings }) },

@@ -1,52 +1,50 @@
 import type { RunStatus } from '../report/report.js';
 import { runName } from '../report/report.js';
 import type { RunKey } from '../report/run-label.js';
-import { formatDuration, formatTime, isoTime } from '../text/duration.js';
+import { formatDuration, formatTime } from '../text/duration.js';
 import { someOf } from '../text/text.js';
-import { lagMs, nextRun } from './next-run.js';
-import type { OpenStatus, WatchState } from './watch-state.js';
 
-/** The answer to a watch's `status` query. */
+/** The answer to a watch's `status` query. Until it has looked, it is `unknown` and has no lag. */
 export interface WatchReport {
   chain: string;
   target?: string;
-  status: 'current' | 'behind' | 'running' | 'paused';
+  status: 'unknown' | 'current' | 'behind' | 'running' | 'paused';
+  /** When it last read the sources. */
+  checkedAt?: string;
+  /** These two are of the output that is nearest to its target, or furthest past it. */
   targetLagMs?: number;
-  lagMs: number;
+  lagMs?: number;
+  /** For each target lag, the tightest first: some of its outputs, and the largest of their lags. */
+  lags?: { targetLagMs: number; lagMs: number; outputs: string }[];
   nextRunAt?: string;
-  /** The steps that the next run, or the open one, has. */
+  /** The first of the steps that the next run, or the open ones, have. */
   steps: string[];
-  openRun?: RunKey & { status?: OpenStatus };
+  /** The oldest, if there are several. */
+  openRun?: RunKey & { status?: RunStatus };
   lastRun?: RunKey & { status: RunStatus };
   problems: string[];
 }
 
-export function watchReport(name: Pick<WatchReport, 'chain' | 'target'>, state: WatchState, now: number): WatchReport {
-  const { run, paused, chain, problem, lastRun } = state;
-  const next = run ? undefined : nextRun(state);
-  const unreadable = Object.values(state.steps).flatMap((step) => step.unreadable ?? []);
-  return {
-    chain: name.chain,
-    target: name.target,
-    status: paused ? 'paused' : run ? 'running' : next || problem ? 'behind' : 'current',
-    targetLagMs: chain?.lagMs,
-    lagMs: lagMs(state, now),
-    nextRunAt: next && !paused && !problem ? isoTime(Math.max(next.at, now)) : undefined,
-    steps: Object.keys((run ?? next)?.carries ?? {}),
-    openRun: run && { workflowId: run.workflowId, runId: run.runId, status: run.status },
-    lastRun,
-    problems: [...(problem ? [problem.message] : []), ...(state.undelivered ?? []), ...new Set(unreadable)].slice(0, 5),
-  };
+/** A lag grows between looks. */
+export function reportAt(report: WatchReport, now: number): WatchReport {
+  const passedMs = Math.max(now - Date.parse(report.checkedAt ?? ''), 0) || 0;
+  const grown = (lagMs: number): number => lagMs && lagMs + passedMs;
+  const lags = report.lags?.map((lag) => ({ ...lag, lagMs: grown(lag.lagMs) }));
+  return { ...report, lagMs: report.lagMs && grown(report.lagMs), lags };
 }
 
 export function watchLines(report: WatchReport): string[] {
-  const { status, lagMs, targetLagMs, nextRunAt, steps, openRun, lastRun, problems } = report;
-  const target = targetLagMs === undefined ? '' : `, against a target of ${formatDuration(targetLagMs)}`;
+  const { status, checkedAt, lags = [], nextRunAt, steps, openRun, lastRun, problems } = report;
+  const against = ({ lagMs, targetLagMs }: (typeof lags)[number]): string =>
+    `${lagMs === 0 ? '0' : formatDuration(lagMs)}, against a target of ${formatDuration(targetLagMs)}`;
+  const [only, other] = lags;
+  const lag = !only ? ' It has not read its sources yet.' : other ? '' : ` Its lag is ${against(only)}.`;
   return [
-    `${runName(report)} is watched${status === 'paused' ? ', and paused' : ''}. Its lag is ${lagMs === 0 ? '0' : formatDuration(lagMs)}${target}.`,
+    `${runName(report)} is watched${status === 'paused' ? ', and paused' : ''}.${lag}`,
+    ...(other ? lags.map((one) => `The lag of ${one.outputs} is ${against(one)}.`) : []),
     openRun && openRunLine(openRun, someOf(steps, 5)),
-    nextRunAt && `The next run starts ${formatTime(Date.parse(nextRunAt))}, with ${someOf(steps, 5)}.`,
-    status === 'current' && 'No source has changed, so no run is due.',
+    nextRunAt && !openRun && `The next run starts ${formatTime(Date.parse(nextRunAt))}, with ${someOf(steps, 5)}.`,
+    status === 'current' && `No source had changed at ${formatTime(Date.parse(checkedAt ?? ''))}, so no run is due.`,
     lastRun && lastRun.status !== 'succeeded' && `Its last run, ${lastRun.workflowId}, ended ${lastRun.status}.`,
     ...problems,
   ].filter((line) => typeof line === 'string');
@@ -54,7 +52,7 @@ export function watchLines(report: WatchReport): string[] {
 
 function openRunLine({ workflowId, status }: NonNullable<WatchReport['openRun']>, steps: string): string {
   if (status === 'holding')
-    return `${workflowId} is holding after a failure. Nothing is refreshed until it is repaired or ends.`;
-  if (status === 'paused') return `${workflowId} is paused. Nothing more is refreshed until it is resumed.`;
-  return `${workflowId} is ${status === 'waiting' ? 'waiting to refresh' : 'refreshing'} ${steps}.`;
+    return `${workflowId} is holding after a failure. Its steps wait until it is repaired or ends.`;
+  if (status === 'paused') return `${workflowId} is paused. Its steps wait until it is resumed.`;
+  return `${workflowId} is ${status === 'waiting' ? 'waiting to refresh' : 'refreshing'} ${steps || 'the chain'}.`;
 }

@@ -10,7 +10,9 @@ lineage:
 
 views:
   lh_silver.silver.orders: { quality: { maxDroppedPercent: 0.1, unique: [order_id] } }
+  lh_sales.gold.*: { targetLag: 30m }
+  lh_finance.gold.*: { targetLag: 24h }
 
 steps:
-  sales-report: { semanticModel: Sales Report, workspace: "Retail Commercial ${env}" }
-  month-end: { semanticModel: Month End, workspace: "Retail Finance ${env}" }
+  sales-report: { semanticModel: Sales Report, workspace: "Retail Commercial ${env}", targetLag: 30m }
+  month-end: { semanticModel: Month End, workspace: "Retail Finance ${env}", targetLag: 24h }

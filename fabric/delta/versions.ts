@@ -7,33 +7,50 @@ import type { Commit, DeltaLog } from './log.js';
 /** How many commits one reading opens, in either direction. */
 export const COMMIT_LIMIT = 50;
 
-/** Undefined if the table has no log. The time of its data is looked for only on request, and kept until rows change. */
+// After a change, the rest is opened only if it is this short. Otherwise the newest commit is searched for.
+const COMMITS_AFTER_CHANGE = 4;
+
+export interface ReadingOptions {
+  /** The time of its data is looked for only on request, and kept until rows change. */
+  needDataTime?: boolean;
+  /** Stop at the first change. The cursor is then that commit, and may not be the newest. */
+  untilChange?: boolean;
+}
+
+/** Undefined if the table has no log. */
 export async function readVersion(
   log: DeltaLog,
   since: TableCursor | undefined,
-  needDataTime: boolean,
+  { needDataTime, untilChange }: ReadingOptions = {},
 ): Promise<KnownTable | undefined> {
-  const reading = since ? await readForward(log, since) : await readNewest(log);
+  const reading = since ? await readForward(log, since, untilChange) : await readNewest(log);
   if (!reading || !needDataTime || reading.cursor.dataAt !== undefined || reading.cursor.noData) return reading;
   const dataAt = await lastDataTime(log, reading.cursor.version);
   return { ...reading, cursor: { ...reading.cursor, ...(dataAt === undefined ? { noData: true } : { dataAt }) } };
 }
 
-async function readForward(log: DeltaLog, since: TableCursor): Promise<KnownTable | undefined> {
+async function readForward(log: DeltaLog, since: TableCursor, untilChange = false): Promise<KnownTable | undefined> {
   const commits: Commit[] = [];
-  while (commits.length <= COMMIT_LIMIT) {
+  let limit = COMMIT_LIMIT + 1;
+  while (commits.length < limit) {
     const commit = await log.commit(since.version + commits.length + 1);
     if (!commit) break;
     commits.push(commit);
+    if (commit.effect === 'data' || (untilChange && commit.effect === 'other'))
+      limit = Math.min(limit, commits.length + (untilChange ? 0 : COMMITS_AFTER_CHANGE));
   }
   // This comes last. A missing next commit proves nothing unless, after that, the one before is still the same file.
   const anchor = await log.head(since.version);
-  if (anchor?.etag !== since.etag) return readNewest(log);
-
   const firstChange = commits.find(({ effect }) => effect !== 'none');
-  if (commits.length > COMMIT_LIMIT) {
+  if (anchor?.etag !== since.etag) {
     const newest = await readNewest(log);
-    return newest && { ...newest, firstChangeAt: firstChange?.at };
+    // Either old commits were cleaned up, or the table was dropped and created again.
+    const first = !anchor && commits[0] ? (firstChange ?? commits[0]).at : newest && (await log.head(0))?.modifiedAt;
+    return newest && { ...newest, firstChangeAt: first };
+  }
+  if (commits.length === limit && !(untilChange && firstChange)) {
+    const newest = await readNewest(log, since.version + limit);
+    return newest && { ...newest, firstChangeAt: (firstChange ?? commits.at(-1))?.at };
   }
   const last = commits.at(-1);
   if (last?.effect === 'unfinished') throw unfinished(last.version);
@@ -48,8 +65,8 @@ async function readForward(log: DeltaLog, since: TableCursor): Promise<KnownTabl
   };
 }
 
-async function readNewest(log: DeltaLog): Promise<KnownTable | undefined> {
-  const version = await log.newestVersion();
+async function readNewest(log: DeltaLog, from?: number): Promise<KnownTable | undefined> {
+  const version = await (from === undefined ? log.newestVersion() : log.newestFrom(from));
   if (version === undefined) return undefined;
   const commit = await log.commit(version);
   if (!commit || commit.effect === 'unfinished') throw unfinished(version);

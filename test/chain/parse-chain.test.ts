@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { parseSource } from '../../chain/chain-text.js';
+import { lagsOf } from '../../chain/lags.js';
 import { chainOfOne, parseRunInput } from '../../chain/run-input.js';
 import { parseChain } from '../../index.js';
 
@@ -129,4 +131,22 @@ test.each([
   [{ lakehouse: 'a', sources: 'dbo.t' }, { targetLag: '30s' }, /1m or more/],
 ])('the step %j in a chain with %j is refused', (step, rest, message) => {
   expect(() => parseChain({ name: 'n', workspace: 'w', steps: { step }, ...rest })).toThrow(message);
+});
+
+test('a lag may stand on a step that has sources at or above it, and an include brings none along', () => {
+  const steps = { a: { lakehouse: 'a', sources: 'raw.dbo.t' }, b: { lakehouse: 'b', dependsOn: 'a', targetLag: '2h' } };
+  const inner = { name: 'inner', workspace: 'w', targetLag: '1h', steps };
+  expect(lagsOf(parseChain(inner).chain)).toEqual(['1h', '2h']);
+  expect(() => parseChain({ ...inner, steps: { ...steps, c: { lakehouse: 'c', targetLag: '1h' } } })).toThrow(
+    /steps.c.targetLag.*nothing to watch/s,
+  );
+  const including = (keys) =>
+    parseSource(
+      {
+        document: { name: 'outer', steps: { in: { chain: 'inner', ...keys } } },
+        findIncluded: () => ({ document: inner }),
+      },
+      {},
+    ).chain;
+  expect([lagsOf(including({})), lagsOf(including({ targetLag: '5m' }))]).toEqual([[], ['5m']]);
 });

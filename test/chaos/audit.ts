@@ -98,13 +98,14 @@ export function ungatedReads(fabric, reads, accepts) {
   });
 }
 
-/** The watched chain's views must in the end have seen the last commit. */
+/** Each watched output must in the end have seen the last commit. */
 export function missedCommits(fabric) {
-  const [upper, lower] = ['upper', 'lower'].map((name) =>
-    fabric.item(name).jobs.filter(({ status }) => status === 'Completed'),
-  );
-  const saw = upper.find(({ startedAt }) => startedAt >= fabric.item('raw').table('dbo.orders').commits.at(-1).at);
-  return lower.some(({ startedAt }) => startedAt >= saw?.endedAt) ? [] : ['the last commit to raw.dbo.orders'];
+  const completed = (name) => fabric.item(name).jobs.filter(({ status }) => status === 'Completed');
+  const { at } = fabric.item('raw').table('dbo.orders').commits.at(-1);
+  const saw = completed('upper').find(({ startedAt }) => startedAt >= at);
+  return ['lower', 'beside']
+    .filter((name) => !completed(name).some(({ startedAt }) => startedAt >= saw?.endedAt))
+    .map((name) => `${name} lacks the last commit to raw.dbo.orders`);
 }
 
 /** A start while as many of our jobs as the limit allows were running. */

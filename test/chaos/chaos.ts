@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -39,11 +39,22 @@ import {
   staleSuccesses,
   ungatedReads,
 } from './audit.js';
-import { addFaults, DOOMS, GATED, LAKEHOUSES, MAX_SPARK_JOBS, READS, randomChain, WATCHED } from './faults.js';
+import {
+  addFaults,
+  DOOMS,
+  GATED,
+  LAKEHOUSES,
+  MAX_SPARK_JOBS,
+  READS,
+  randomChain,
+  WATCHED,
+  WATCHED_VIEWS,
+  watchedExport,
+} from './faults.js';
 
 const taskQueue = 'chaos';
 const QUEUE_ID = jobQueueId(taskQueue);
-const WATCH_ID = watchWorkflowId(taskQueue, WATCHED.name);
+const WATCH_IDS = [WATCHED.name, 'derived'].map((name) => watchWorkflowId(taskQueue, name));
 const OVERLAPS = ['Deduped', 'Cancelled', 'MLV_REFRESH_CONFLICT', 'Completed'] as const;
 const RUNS_AT_ONCE = 5;
 const SETTLE_MS = 600_000;
@@ -71,6 +82,9 @@ export async function runChaos({
     overlap: OVERLAPS[seed % OVERLAPS.length],
   });
   addFaults(fabric, faultDraws);
+  const lineage = join(folder, 'export');
+  await mkdir(lineage);
+  await writeFile(join(lineage, 'views.sql'), WATCHED_VIEWS);
 
   const binary = await findTemporalBinary(process.env.TEMPORAL_CLI_PATH, say);
   const serverOptions = {
@@ -91,7 +105,7 @@ export async function runChaos({
     requestTimeoutMs: 3000,
     requestsPerMinute: 100_000,
     maxSparkJobs: MAX_SPARK_JOBS,
-    chains: [WATCHED, GATED],
+    chains: [WATCHED, watchedExport(lineage), GATED],
   };
   const workers = [];
   const startWorker = (which) => {
@@ -267,7 +281,7 @@ export async function runChaos({
       turn: turnWorkflowId(taskQueue, id),
       queue: QUEUE_ID,
       record: recordId(taskQueue, fabric.item(killDraws.pick(Object.keys(GATED.steps))).id),
-      watch: WATCH_ID,
+      watch: killDraws.pick(WATCH_IDS),
     };
     await strike(action, ids[type], !['queue', 'record'].includes(type) || killDraws.chance(0.5));
     if (type === 'watch') await applyWatch();
@@ -296,9 +310,15 @@ export async function runChaos({
     if (!job.endedAt) job.cancel();
   }
   const applyWatch = () =>
-    surely(async () => Promise.all((await chains.planSchedules([{ chain: WATCHED }])).map((change) => change.apply())));
+    surely(async () =>
+      Promise.all(
+        (await chains.planSchedules([{ chain: WATCHED }, { chain: { name: 'derived', targetLag: '1m' } }])).map(
+          (change) => change.apply(),
+        ),
+      ),
+    );
 
-  /** Waits until the watch says that it has caught up, ends it, and adds its runs to those that are audited. */
+  /** Waits until the watches say that they have caught up, ends them, and adds the typed one's runs to those that are audited. */
   async function endWatch() {
     const lastCommit = Date.now();
     const read = () => fabric.calls.some(({ operation, at }) => operation === 'headFile' && at > lastCommit + 3000);
@@ -306,11 +326,14 @@ export async function runChaos({
     await fabric
       .waitFor(
         async () =>
-          (await sleep(1000, watchStatus(client, WATCH_ID))).status === 'current' && missedCommits(fabric).length === 0,
+          (await sleep(1000, Promise.all(WATCH_IDS.map((id) => watchStatus(client, id))))).every(
+            ({ status }) => status === 'current',
+          ) && missedCommits(fabric).length === 0,
         CATCH_UP_MS,
       )
       .catch(() => {});
-    await client.workflow.getHandle(WATCH_ID).terminate();
+    for (const id of WATCH_IDS) await client.workflow.getHandle(id).terminate();
+    for (const { workflowId } of await chains.listRuns({ chain: 'derived', limit: 1000 })) await closed(workflowId);
     for (const { workflowId: id, runId } of await chains.listRuns({ chain: WATCHED.name, limit: 1000 })) {
       const run = chains.getRun(id, runId);
       await run.result().catch(() => {});

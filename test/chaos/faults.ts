@@ -8,6 +8,7 @@ export const READS = {
   'endless-1': ['h.dbo.y'],
   'endless-2': ['h.dbo.x'],
   lower: ['upper.dbo.v'],
+  beside: ['upper.dbo.v'],
 };
 export const SHARED = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'];
 // Their jobs never end by themselves, so one that is not cancelled shows as an orphan.
@@ -20,7 +21,7 @@ export const LAKEHOUSES = [
     views: VIEWS.map((view) => ({ name: view, columns: ['id'] })),
   })),
   { name: 'raw', tables: ['dbo.orders'] },
-  ...['upper', 'lower'].map((name) => ({ name, tables: [{ name: 'dbo.v', view: true }] })),
+  ...['upper', 'lower', 'beside'].map((name) => ({ name, tables: [{ name: 'dbo.v', view: true }] })),
 ];
 export const MAX_SPARK_JOBS = 4;
 export const FRESH_FOR_MS = 30_000;
@@ -37,6 +38,18 @@ export const WATCHED = {
     lower: { lakehouse: 'lower', dependsOn: ['upper'], sources: 'upper.dbo.v' },
   },
 };
+
+/** Its watch shares the view of `upper` with the other's. `lineage` is a folder with `WATCHED_VIEWS` in it. */
+export const watchedExport = (lineage) => ({
+  name: 'derived',
+  workspace: 'Sales',
+  defaults,
+  lineage,
+  views: { 'beside.dbo.v': { targetLag: '1m' } },
+});
+export const WATCHED_VIEWS = `
+CREATE MATERIALIZED LAKE VIEW upper.dbo.v AS SELECT * FROM raw.dbo.orders;
+CREATE MATERIALIZED LAKE VIEW beside.dbo.v AS SELECT * FROM upper.dbo.v;`;
 
 /** It never runs. The worker has it, so its gates are judged after the jobs of every other chain. */
 export const GATED = {

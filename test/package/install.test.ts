@@ -40,7 +40,7 @@ describe.each([
 
   test('mlvchain demo succeeds', async () => {
     const report = JSON.parse(await run(project, mlvchain(project, 'demo', '--json')));
-    expect(report).toMatchObject({ chain: 'formula-1', status: 'succeeded' });
+    expect(report).toMatchObject({ chain: 'retail', status: 'succeeded' });
   });
 
   test('mlvchain run --local refreshes each lakehouse once', async () => {

@@ -66,10 +66,12 @@ test('run --local goes on after Ctrl-C and after a kill, shares its server, and 
 test('the demo rides out a 429, ignores the settings around it, and cleans up', async () => {
   const cwd = scratch();
   const { code, stdout, stderr } = await terminal(cwd, { TMPDIR: cwd, MLVCHAIN_TARGET: 'none' }).run('demo');
-  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/^formula-1: succeeded/) });
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringMatching(/^retail: succeeded/) });
   expect(stderr).toMatch(/^Fabric is emulated.*Temporal UI: http:\/\/127.0.0.1:\d+.*Fabric asked to wait 4 s/s);
-  expect(stdout).toMatch(/6 succeeded \(4 reused\).* teams .*refreshed: lh_f1_teams.stewards.penalties changed/s);
-  expect(stderr).toContain('answered 1 with 429, and ran 8 jobs');
+  expect(stdout).toMatch(
+    /3 succeeded.* sales-report .*dim_store changed.*is 0, against a target of 30 min.*is 2\d min/s,
+  );
+  expect(stderr).toContain('answered 1 with 429, and ran 10 jobs');
   expect(stderr).not.toContain('Warning');
   expect(readdirSync(cwd)).toEqual([]);
 });

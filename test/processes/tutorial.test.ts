@@ -1,4 +1,4 @@
-// Follows docs/tutorial.md as a reader does. A `yaml` block is the file that its first line names, and a `console` block
+// Follows docs/tutorial.md as a reader does. A `yaml` or `sql` block is the file that its first line names, and a `console` block
 // is typed into the terminal that its first line names. What the page shows after a command is its standard output.
 
 import { readFileSync } from 'node:fs';
@@ -18,7 +18,7 @@ const ELIDED = '…\n';
 function steady(text) {
   return text
     .replace(/\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC/g, 'TIME')
-    .replace(/(?<!target of )\b\d+ (ms|s)\b/g, 'DURATION')
+    .replace(/(?<!target of )\b\d+ (ms|s|min)\b/g, 'DURATION')
     .replace(/ +/g, ' ');
 }
 
@@ -43,7 +43,7 @@ function shell(cwd) {
     if (program === 'mlvchain' && !(command in READY)) {
       const check = async () => expectShown(await run(args, env), shown, line);
       // A watch acts in its own time, so the reader repeats `status`.
-      return command === 'status' ? vi.waitFor(check, { timeout: 60_000, interval: 500 }) : check();
+      return command === 'status' ? vi.waitFor(check, { timeout: 120_000, interval: 2000 }) : check();
     }
     expect(shown, `The page shows output for "${line}"`).toBe('');
     if (program === 'export') return Object.assign(env, Object.fromEntries([args.split('=')]));
@@ -71,9 +71,9 @@ test('every command of the tutorial prints what the page shows', { timeout: 300_
   const cwd = scratch();
   const shells = new Map();
   for (const [, language, heading, body] of blocks) {
-    expect(`${language} ${heading}`).toMatch(/^(yaml # \S+\.yaml|console # Terminal \d)$/);
-    if (language === 'yaml') {
-      write(cwd, { [heading.slice(2)]: `${heading}\n${body}` });
+    expect(`${language} ${heading}`).toMatch(/^(yaml # \S+\.yaml|sql -- \S+\.sql|console # Terminal \d)$/);
+    if (language !== 'console') {
+      write(cwd, { [heading.split(' ')[1]]: `${heading}\n${body}` });
       continue;
     }
     if (!shells.has(heading)) shells.set(heading, shell(cwd));

@@ -38,6 +38,7 @@ test('a watch keeps a chain within its lag, through a failure and a maintenance 
 
   // A new commit can wait, so the run is only planned.
   orders.commit();
+  expect((await run('apply .')).stdout).toContain('Nothing to change.');
   await until({ status: 'behind', steps: ['a', 'b'] });
   expect((await run('status watched')).stdout).toMatch(
     /Its lag is \d+ s, against a target of 60 s.\nThe next run starts .*, with a, b/,

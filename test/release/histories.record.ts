@@ -30,7 +30,7 @@ const WATCHED = chainOf(
 );
 WATCHED.steps.landed = { table: 'c.dbo.orders', newerThan: '1h' };
 const watching = { chains: [WATCHED] };
-const SETTINGS = { capacity: { maxSparkJobs: 1 }, watch: watching, 'watch-behind': watching, 'watch-repair': watching };
+const SETTINGS = { capacity: { maxSparkJobs: 1 }, lags: watching, 'lags-behind': watching, 'lags-repair': watching };
 
 async function share({ fabric, start, jobOn }, meanwhile = async () => {}) {
   fabric.item('a').script(FOREVER);
@@ -232,7 +232,7 @@ const SCENARIOS = {
       return (await Promise.all(runs.map((run) => run.ended()))).at(-1);
     },
   ],
-  watch: [
+  lags: [
     'succeeded',
     async ({ fabric, client, run, jobOn, taskQueue }) => {
       const orders = fabric.item('c').addTable('dbo.orders');
@@ -252,7 +252,7 @@ const SCENARIOS = {
       return run('watched');
     },
   ],
-  'watch-repair': [
+  'lags-repair': [
     'succeeded',
     async ({ fabric, start, run }) => {
       fabric.item('c').addTable('dbo.orders');
@@ -363,7 +363,7 @@ const SCENARIOS = {
       return gated;
     },
   ],
-  'watch-behind': [
+  'lags-behind': [
     'current',
     async ({ fabric, client, jobOn, chat, taskQueue }) => {
       const orders = fabric.item('c').addTable('dbo.orders');
@@ -418,7 +418,7 @@ for (const [name, [status, play]] of Object.entries(SCENARIOS)) {
     onTestFinished(stop);
     const sql = await sqlLakehouse();
     const [chat, refusing] = await Promise.all([200, 404].map((code) => receiver(onTestFinished, code)));
-    const alerts = ['alerts', 'backfill', 'watch-behind'].includes(name)
+    const alerts = ['alerts', 'backfill', 'lags-behind'].includes(name)
       ? { slackUrl: chat.url, webhookUrl: refusing.url }
       : {};
     const opened = await world({

@@ -56,9 +56,9 @@ describe('whether a table changed', () => {
   test('a table that was recreated up to the same version, or cleaned past the cursor, has', async () => {
     const { read, orders } = await setUp();
     const { cursor } = await read();
-    orders.recreate();
+    orders.recreate({ at: at(1) });
     const recreated = await read(cursor);
-    expect(recreated).toMatchObject({ changed: true, cursor: { version: 0 } });
+    expect(recreated).toMatchObject({ changed: true, firstChangeAt: at(1), cursor: { version: 0 } });
     orders.commit();
     orders.optimize();
     orders.cleanUp();
@@ -78,10 +78,39 @@ describe('whether a table changed', () => {
     for (let count = 0; count < 3 * COMMIT_LIMIT; count++) orders.optimize();
     const capped = await read(cursor, { needDataTime: true });
     expect(capped).toMatchObject({ changed: true, cursor: { version: 3 * COMMIT_LIMIT, noData: true } });
-    expect(emulator.calls.length).toBeLessThan(2 * COMMIT_LIMIT + 15);
+    expect(emulator.calls.length).toBeLessThan(2 * COMMIT_LIMIT + 25);
     const line = `${JSON.stringify({ add: { path: 'p'.repeat(50_000), dataChange: false } })}\n`;
     orders.commit({ text: line.repeat((1.1 * COMMIT_LIMIT_BYTES) / line.length) });
     expect(await read(capped.cursor)).toMatchObject({ changed: true });
+  });
+
+  test('a busy table costs a few calls, however many commits it has had', async () => {
+    const { emulator, fabric, ref, read, orders } = await setUp();
+    const { cursor } = await read();
+    for (let minute = 1; minute <= 1000; minute++) orders.commit({ at: at(minute) });
+    const before = emulator.calls.length;
+    expect(await readTable(fabric, ref, cursor, { untilChange: true })).toMatchObject({ firstChangeAt: at(1) });
+    expect(emulator.calls.length - before).toBe(2);
+    expect(await read(cursor)).toMatchObject({ changed: true, firstChangeAt: at(1), cursor: { version: 1000 } });
+    expect(emulator.calls.length - before).toBeLessThan(32);
+  });
+
+  test("a long log is not listed to its end, unless its checkpoint's hint is of no use", async () => {
+    const { emulator, read, orders } = await setUp({}, { pageSize: 10 });
+    for (let count = 0; count < 205; count++) orders.commit();
+    const pages = async () => {
+      const before = emulator.calls.length;
+      expect((await read()).cursor.version).toBe(orders.version);
+      return emulator.calls.slice(before).filter(({ operation }) => operation === 'listPaths').length;
+    };
+    expect(await pages()).toBeGreaterThan(20);
+    orders.cleanUp();
+    for (let count = 0; count < 205; count++) orders.commit();
+    expect(await pages()).toBe(2);
+    for (const body of ['{"vers', '{"version":7}']) {
+      emulator.fault({ on: 'readFile', reply: { status: 200, headers: { etag: '"1"' }, body } });
+      expect(await pages()).toBeGreaterThan(20);
+    }
   });
 
   test('a commit is read only as far as its first change', async () => {

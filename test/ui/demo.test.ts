@@ -14,7 +14,7 @@ const COLOURS = { 31: '#ff7b72', 32: '#7ee787', 33: '#e3b341', 36: '#79c0ff', 90
 /** All that the demo writes to a terminal, which util-linux's `script` provides. */
 async function recordDemo(): Promise<string> {
   const { NO_COLOR, CI, ...env } = process.env;
-  const command = `stty cols ${COLUMNS} rows 40 && "$NODE" "$MLVCHAIN" demo`;
+  const command = `stty cols ${COLUMNS} rows 50 && "$NODE" "$MLVCHAIN" demo`;
   const { stdout } = await promisify(execFile)('script', ['--quiet', '--return', '--command', command, '/dev/null'], {
     env: { ...env, SHELL: '/bin/sh', TERM: 'xterm-256color', NODE: process.execPath, MLVCHAIN: bin },
   });
@@ -51,12 +51,12 @@ function asHtml(screen: string): string {
 test('in a terminal the demo redraws its steps in place, and leaves only its two reports', async () => {
   const screens = screensOf(await recordDemo());
   const plain = screens.map(stripVTControlCharacters);
-  expect(plain.join('')).toMatch(/○ silver .*Fabric asked to wait 4 s/);
-  expect(plain.at(-1).match(/^formula-1: \w+/gm)).toEqual(['formula-1: succeeded', 'formula-1: succeeded']);
-  expect(plain.at(-1).match(/^ \S /gm)).toEqual(Array(12).fill(' ✓ '));
+  expect(plain.join('')).toMatch(/○ lh_silver-1 .*Fabric asked to wait 4 s/);
+  expect(plain.at(-1).match(/^retail: \w+/gm)).toEqual(['retail: succeeded', 'retail: succeeded']);
+  expect(plain.at(-1).match(/^ \S /gm)).toEqual(Array(10).fill(' ✓ '));
 
-  const moment = screens.find((screen) => /second run.*● report/s.test(screen));
-  expect(moment).toContain('stewards.penalties changed');
+  const moment = screens.find((screen) => /The next run starts/.test(screen));
+  expect(moment).toContain('dim_store changed');
   if (!process.env.SCREENSHOTS) return;
   const browser = await launchBrowser();
   onTestFinished(() => browser.close());

@@ -35,8 +35,13 @@ export async function openStage(world, release, { chains, emulator, env: setting
 
   const jobsOn = (name) => ourJobs(here.fabric.item(name));
   const until = (condition) => here.fabric.waitFor(condition, PATIENCE_MS);
+  const stopRelease = (signal) => {
+    oldWorker.child.kill(signal);
+    return oldWorker.ended;
+  };
   return {
     ...here,
+    stopRelease,
     address,
     released,
     today,
@@ -45,8 +50,7 @@ export async function openStage(world, release, { chains, emulator, env: setting
     jobOn: (name, nth = 1) => until(() => jobsOn(name)[nth - 1]),
     /** Stops the release's worker, and resolves with today's. */
     async upgrade(signal, withNoWorker = () => {}) {
-      oldWorker.child.kill(signal);
-      await oldWorker.ended;
+      await stopRelease(signal);
       withNoWorker();
       const newWorker = today.start('worker');
       await newWorker.says('Worker started');

@@ -3,65 +3,13 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe } from 'vitest';
-import { tenantFor } from '../../cli/fabric/emulated-tenant.js';
-import { watchWorkflowId } from '../../engine/wire-names.js';
-import { loadChainFile } from '../../planning/chain-file.js';
 import { callsTo, chainOf, QUICK, statuses, test } from '../support/world.js';
 import { chainOver, chainText } from '../views/derived.js';
 import { id, lakehouseItem, repository, shortcut, viewsFile } from '../views/repository.js';
+import { BROKEN, currentShop, SHOP, serve, shop } from './shop.js';
 
-const BROKEN = { errorCode: 'MLV_SCHEMA_MISMATCH', message: 'A column is missing.' };
-const SHOP = {
-  'silver.orders': ['raw.orders'],
-  'silver.visits': ['raw.visits'],
-  'silver.stores': ['raw.stores'],
-  'silver.sales': ['silver.orders', 'silver.stores'],
-  'gold.daily': ['silver.sales'],
-  'gold.traffic': ['silver.visits'],
-};
 const GATED = { views: { 'silver.dbo.orders': { quality: { maxDroppedPercent: 1 } } } };
 const BREACH = { views: [{ name: 'dbo.orders', processed: 1000, dropped: 400 }] };
-
-/** The worker has the file's folder. `refreshed()` gives what Fabric has refreshed since it was last called. */
-async function serve(world, file: string) {
-  const { chain } = await loadChainFile(file);
-  const opened = await world({ emulator: { workspaces: tenantFor([chain]) }, activities: { chains: dirname(file) } });
-  const { fabric } = opened;
-  const items = Object.values(tenantFor([chain])).flatMap((all) => [...all.lakehouses, ...all.semanticModels]);
-  const names = new Map(items.map(({ name }) => [fabric.item(name).id, name]));
-  let seen = 0;
-  const refreshed = (): string[] => {
-    const jobs = fabric.jobs.slice(seen);
-    seen = fabric.jobs.length;
-    const done = ({ itemId, views, status }) =>
-      views?.length > 0 || status !== 'Completed'
-        ? views.filter(({ status }) => status === 'refreshed').map(({ name }) => `${names.get(itemId)}.${name}`)
-        : [names.get(itemId)];
-    return jobs
-      .flatMap(done)
-      .map((name) => name.replace('.dbo.', '.'))
-      .sort();
-  };
-  const commit = (table: string) => {
-    const [lakehouse, ...rest] = table.split('.');
-    fabric
-      .item(lakehouse)
-      .table(rest.length > 1 ? rest.join('.') : `dbo.${rest}`)
-      .commit();
-  };
-  return { ...opened, file, refreshed, commit };
-}
-
-const shop = (world, keys = {}, beside = {}, views = SHOP) =>
-  serve(world, chainOver(viewsFile(views), { defaults: QUICK, ...keys }, beside));
-
-async function currentShop(...options: Parameters<typeof shop>) {
-  const here = await shop(...options);
-  const { status } = await here.run('test');
-  if (status !== 'succeeded') throw new Error(`The first run ${status}.`);
-  here.refreshed();
-  return here;
-}
 
 const viewsIn = ({ steps }, of = (step) => step.views) =>
   Object.fromEntries(
@@ -288,25 +236,4 @@ test('a model that reads through a shortcut has that endpoint synced, after the 
   const last = callsTo(fabric.item('gold'), 'syncSqlEndpoint').at(-1);
   expect([last.at >= fabric.item('silver').jobs.at(-1).endedAt, refreshed()]).toEqual([true, ['M', 'silver.orders']]);
   expect((await run({ chain: 'test', select: 'report' })).steps['report-sync'].status).toBe('succeeded');
-});
-
-test('a watch refreshes what a commit reaches, beside a view that keeps failing', async ({ world, expect }) => {
-  const { client, taskQueue, fabric, commit, refreshed } = await currentShop(world, { targetLag: '1m' });
-  const watch = await client.workflow.start('fabricRefreshWatch', {
-    taskQueue,
-    workflowId: watchWorkflowId(taskQueue, 'test'),
-    args: [{ chain: 'test' }],
-  });
-  const lastRun = (status) => fabric.waitFor(async () => (await watch.query('status')).lastRun?.status === status);
-  await lastRun('succeeded');
-  expect(refreshed()).toEqual([]);
-
-  fabric.item('silver').always({ views: [{ name: 'dbo.stores', fail: BROKEN }] });
-  commit('raw.stores');
-  await lastRun('failed');
-  commit('raw.visits');
-  await watch.executeUpdate('runNow');
-  await fabric.waitFor(() => fabric.item('gold').jobs[1]?.status === 'Completed');
-  expect(refreshed()).toEqual(['gold.traffic', 'silver.visits']);
-  await watch.terminate();
 });

@@ -5,6 +5,7 @@ import type { JobEnding } from '../../activities/records.js';
 import type { JobOutcome, JobState } from '../../engine/job/job-state.js';
 import { jobFacts } from '../../engine/job/outcome.js';
 import { lastMessage, locksForGate } from '../../engine/job/permits.js';
+import { firstChangeIn } from '../../engine/job/reuse/decide.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import type { Permit } from '../shared/permit.js';
 
@@ -32,8 +33,20 @@ export function endingIfCompleted(job: JobState, permit: Permit): JobEnding | un
 function endingOf(job: JobState, outcome: JobOutcome, { state }: Permit): JobEnding {
   const { item, scope, views, gates, runId, reuse, evidence, inputs, definitionId } = job;
   const stepId = workflowInfo().parent?.workflowId;
+  const firstChanges = job.firstChanges ?? (evidence && firstChangeIn(evidence));
   return {
-    work: { item, scope, views, gates, runId, reuse, inputs, definitionId, hiddenViews: evidence?.missingViews },
+    work: {
+      item,
+      scope,
+      views,
+      gates,
+      runId,
+      reuse,
+      inputs,
+      firstChanges,
+      definitionId,
+      hiddenViews: evidence?.missingViews,
+    },
     outcome,
     toQueue: state?.ticketId
       ? { queue: state.queue, message: lastMessage(job, outcome, state.ticketId, stepId) }

@@ -7,6 +7,7 @@ import { Patch } from '../../engine/wire-names.js';
 
 export { upgradeGates, upgradeLine, upgradeRequest } from '../../engine/replay/queues.js';
 export { upgradeJob, upgradeProgressKey } from '../../engine/replay/reasons.js';
+export { upgradeWatch } from '../../engine/replay/watches.js';
 
 /** Release 0.1 recorded no patch, so its workflows are known by what their input lacks. They go on as they began. */
 export function isRunOf01({ facts }: { facts?: unknown }): boolean {

@@ -3,32 +3,31 @@ import type { ControlDecision } from '../../engine/run/controls.js';
 import { decidePause } from '../../engine/run/controls.js';
 import { code } from '../../engine/text/markdown.js';
 import { cut } from '../../engine/text/text.js';
-import { judgeLag } from '../../engine/watch/lateness.js';
-import { lagMs } from '../../engine/watch/next-run.js';
-import { watchLines, watchReport } from '../../engine/watch/watch-report.js';
-import type { WatchState } from '../../engine/watch/watch-state.js';
+import { reportAt, type WatchReport, watchLines } from '../../engine/watch/watch-report.js';
+import type { WatchName, WatchState } from '../../engine/watch/watch-state.js';
 import { Control, Metric, Query, Signal } from '../../engine/wire-names.js';
-import { sendAlert } from '../shared/alerts.js';
 import { registerControl } from '../shared/controls.js';
+import { INTERNAL, recheckSignal } from '../shared/messages.js';
 import { drawOnDemand, queryTime } from '../shared/on-demand.js';
 
 /** How a watch shows itself, and what an operator can ask of it. */
 export class Watch {
-  readonly chain: string;
-  readonly target?: string;
+  readonly name: WatchName;
   readonly state: WatchState;
   /** Something happened that the watch has yet to act on. */
   changed = false;
+  /** A person is behind that, and expects the sources to be read anew. */
+  afresh = false;
 
-  constructor({ chain, target }: { chain: string; target?: string }, state: WatchState) {
-    this.chain = chain;
-    this.target = target;
+  constructor(name: WatchName, state: WatchState) {
+    this.name = name;
     this.state = state;
-    setHandler(defineQuery(Query.status), () => watchReport(this, state, queryTime()), {
-      description: "The chain's lag, and its next run.",
+    setHandler(defineQuery(Query.status), () => this.#report(queryTime()), {
+      description: "The chain's lags, and its next run.",
     });
+    setHandler(recheckSignal, () => this.#wake(), INTERNAL);
     drawOnDemand((now) =>
-      watchLines(watchReport(this, state, now))
+      watchLines(this.#report(now))
         .map((line) => code(cut(line, 600)))
         .join('\n\n'),
     );
@@ -41,28 +40,44 @@ export class Watch {
     this.#control(Signal.runNow, 'Refresh what has changed now, without waiting for the lag. No input.', () =>
       state.paused
         ? { refusal: 'The watch is paused. Resume it first.' }
-        : { apply: () => Object.assign(state, { runNow: true }) },
+        : { apply: (now) => Object.assign(state, { runNowAt: now }) },
     );
   }
 
-  async showLag(): Promise<void> {
-    const { chain, target = '', state } = this;
+  showLag(): void {
+    const { chain, target = '' } = this.name;
+    const { lags } = this.state.report ?? {};
+    if (!lags) return;
     metricMeter
       .createGauge(
         Metric.lag,
         'float',
         undefined,
-        'The age of the oldest source commit that has not reached the end of a chain',
+        'The age of the oldest source commit that an output of a chain lacks',
       )
-      .set(lagMs(state, Date.now()) / 1000, { chain, target });
-    const { late, alert } = judgeLag(this, state, Date.now());
-    state.late = late;
-    if (alert) state.undelivered = await sendAlert(state.alertRoutes, alert);
+      .set(Math.max(...lags.map(({ lagMs }) => lagMs)) / 1000, { chain, target });
+  }
+
+  #report(now: number): WatchReport {
+    const { report = { status: 'unknown', steps: [], problems: [] }, paused, runs, outbox } = this.state;
+    const [oldest] = runs;
+    return reportAt(
+      {
+        ...this.name,
+        ...report,
+        ...(paused && { status: 'paused', nextRunAt: undefined }),
+        openRun: report.openRun ?? (oldest && { workflowId: oldest.workflowId, runId: oldest.runId }),
+        problems: [...report.problems, ...outbox.flatMap(({ problems = [] }) => problems)],
+      },
+      now,
+    );
   }
 
   #control(name: string, description: string, decide: (argument: unknown) => ControlDecision): void {
-    registerControl(name, description, decide, () => {
-      this.changed = true;
-    });
+    registerControl(name, description, decide, () => this.#wake());
+  }
+
+  #wake(): void {
+    Object.assign(this, { changed: true, afresh: true });
   }
 }

@@ -1,125 +1,110 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { CancelledFailure, continueAsNew, ParentClosePolicy, startChild, workflowInfo } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  CancelledFailure,
+  continueAsNew,
+  ParentClosePolicy,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { ParsedRequest } from '../../chain/run-input.js';
 import { isoTime } from '../../engine/text/duration.js';
-import type { NextRun } from '../../engine/watch/next-run.js';
-import { pollEveryMs, takeNextRun } from '../../engine/watch/next-run.js';
-import type { WatchState } from '../../engine/watch/watch-state.js';
-import {
-  backingOffAfter,
-  newWatch,
-  sourcesToRead,
-  withChain,
-  withReadings,
-  withRunEnd,
-} from '../../engine/watch/watch-state.js';
+import type { Look, WatchName, WatchState } from '../../engine/watch/watch-state.js';
 import { Memo, WorkflowType, watchRunId } from '../../engine/wire-names.js';
+import * as replay from '../replay/index.js';
 import { activities } from '../shared/calls.js';
-import { wait, withCancelFlag } from '../shared/cancellation.js';
+import { interruptible, wait, withCancelFlag } from '../shared/cancellation.js';
 import { Watch } from './controls.js';
+import { sendAlerts } from './outbox.js';
 
-export interface WatchInput {
-  chain: string;
-  target?: string;
+export interface WatchInput extends WatchName {
   /** Only for its own continue-as-new. */
   state?: WatchState;
 }
 
-const READING = { startToCloseTimeout: '2m', retry: { maximumAttempts: 2 } } as const;
-const MIN_RESOLVE_MS = 5 * 60_000;
-const AFTER_PROBLEM_MS = 30_000;
+// It keeps to the worker's budget of calls to OneLake, so thousands of sources take minutes.
+const LOOKING = {
+  startToCloseTimeout: '15m',
+  heartbeatTimeout: '30s',
+  cancellationType: 'TRY_CANCEL',
+  retry: { maximumAttempts: 5, maximumInterval: '10s' },
+} as const;
+const AFTER_FAILURE_MS = 30_000;
+// It does not hear of the end of a run that it started before it continued as new.
+const OTHER_RUNS_MS = 30_000;
+const LOOKS_PER_RUN = 100;
 
-/** Keeps a chain within its `targetLag`, by starting ordinary runs. `apply` starts it, and it runs until it is removed. */
-export function fabricRefreshWatch(input: WatchInput): Promise<void> {
+/** Keeps a chain's outputs within their lags, by starting ordinary runs. `apply` starts it, and it runs until it is removed. */
+export function fabricRefreshWatch({ chain, target, state: given }: WatchInput): Promise<void> {
   return withCancelFlag(async (cancelled) => {
-    const { state = newWatch() } = input;
-    const watch = new Watch(input, state);
-    while (!cancelled()) {
-      if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof fabricRefreshWatch>({ ...input, state });
-      watch.changed = false;
-      await readChain(input, state);
-      await readOpenRun(state);
-      await noticeRepair(input, state);
-      await readSources(state);
-
-      const next = takeNextRun(state, Date.now());
-      if (next && next.at <= Date.now() && !cancelled()) await startRun(watch, next);
-      await watch.showLag();
-      const pollMs = state.problem ? AFTER_PROBLEM_MS : pollEveryMs(state);
-      const untilRunMs = next && !state.run ? Math.max(next.at - Date.now(), 1000) : pollMs;
-      await wait(Math.min(pollMs, untilRunMs), 'until the sources are read again', () => watch.changed || cancelled());
+    const state = replay.upgradeWatch(given) ?? { runs: [], outbox: [] };
+    const watch = new Watch({ chain, target }, state);
+    const inherited = new Set(state.runs);
+    for (let looks = 1; !cancelled(); looks++) {
+      const found = await look(watch, cancelled);
+      for (const run of found?.start ?? []) if (!state.paused && !cancelled()) await startRun(watch, run);
+      await sendAlerts(state);
+      const pollsRuns = state.runs.some((run) => inherited.has(run));
+      const nextLookMs = Math.max((found?.nextLookAt ?? Date.now() + AFTER_FAILURE_MS) - Date.now(), 1000);
+      await wait(
+        pollsRuns ? Math.min(nextLookMs, OTHER_RUNS_MS) : nextLookMs,
+        'until it looks again',
+        () => watch.changed || cancelled(),
+      );
+      const isLong = workflowInfo().continueAsNewSuggested || (looks >= LOOKS_PER_RUN && state.runs.length === 0);
+      if (isLong && !cancelled()) await continueAsNew<typeof fabricRefreshWatch>({ chain, target, state });
     }
     throw new CancelledFailure('The watch was cancelled. "mlvchain apply" starts it again.');
   });
 }
 
-async function readChain({ chain, target }: WatchInput, state: WatchState): Promise<void> {
-  // A name can pass to another lakehouse while the old one stays readable and quiet.
-  const afresh = Date.now() - (state.resolvedAt ?? 0) >= Math.max(state.chain?.lagMs ?? 0, MIN_RESOLVE_MS);
-  const { read, alertRoutes = state.alertRoutes } = await activities('Read the chain', READING)
-    .mlvchainReadWatchedChain({ chain, target }, state.chain?.hash, afresh)
-    .catch(() => ({ read: { problem: 'No worker could read the chain in time.' }, alertRoutes: undefined }));
-  state.alertRoutes = alertRoutes;
-  if (read === 'unchanged') state.problem = undefined;
-  else if ('problem' in read) state.problem = { message: read.problem, since: state.problem?.since ?? Date.now() };
-  else withChain(state, read, Date.now());
+async function look(watch: Watch, cancelled: () => boolean): Promise<Look | undefined> {
+  const { name, state, afresh } = watch;
+  const { paused, runNowAt, runs, memory } = state;
+  Object.assign(watch, { changed: false, afresh: false });
+  try {
+    const found = await interruptible(cancelled, () =>
+      activities('See what is due', LOOKING).mlvchainLook({ name, afresh, paused, runNowAt, runs, memory }),
+    );
+    const alerts = found.alerts.map((alert) => ({ alert, routes: found.alertRoutes, at: Date.now() }));
+    state.runs = runs.filter(({ workflowId }) => !found.ended.includes(workflowId));
+    Object.assign(state, { memory: found.memory, report: found.report, outbox: [...state.outbox, ...alerts] });
+    watch.showLag();
+    return found;
+  } catch (error) {
+    if (!(error instanceof ActivityFailure)) throw error;
+    state.report = {
+      status: 'unknown',
+      steps: [],
+      problems: ["No worker could look at the chain. Check the worker's log."],
+    };
+    return undefined;
+  }
 }
 
-async function readOpenRun(state: WatchState): Promise<void> {
-  const { run, chain } = state;
-  if (!run || !chain) return;
-  const withSources = Object.entries(chain.steps).filter(
-    ([name, { sources }]) => Object.hasOwn(run.carries, name) && sources.length > 0,
-  );
-  const items = Object.fromEntries(withSources.map(([name, { itemId }]) => [name, itemId]));
-  const derived = Object.fromEntries(withSources.filter(([, { views }]) => views));
-  const end = await activities('See how its run stands', READING)
-    .mlvchainReadWatchedRun({ workflowId: run.workflowId, runId: run.runId }, items, derived)
-    .catch(() => undefined);
-  if (typeof end === 'object') withRunEnd(state, end, Date.now());
-  else run.status = end ?? run.status;
-}
-
-// Once someone has repaired the chain, the rest of the back-off would only keep new commits waiting.
-async function noticeRepair({ chain, target }: WatchInput, state: WatchState): Promise<void> {
-  const failed = backingOffAfter(state, Date.now());
-  if (!failed) return;
-  const repaired = await activities('See whether another run has succeeded', READING)
-    .mlvchainHasSucceededSince({ chain, target }, failed)
-    .catch(() => false);
-  if (repaired) Object.assign(state, { notBefore: 0, runNow: true });
-}
-
-async function readSources(state: WatchState): Promise<void> {
-  const wanted = sourcesToRead(state);
-  const askedAt = Date.now();
-  const readings =
-    wanted.size === 0
-      ? []
-      : await activities('Read the sources', READING)
-          .mlvchainReadSources([...wanted.values()])
-          .catch(() => []);
-  const ids = [...wanted.keys()];
-  withReadings(state, new Map(readings.map((reading, index) => [ids[index] ?? '', reading])), askedAt, Date.now());
-}
-
-async function startRun(watch: Watch, { carries }: NextRun): Promise<void> {
-  const { chain, target, state } = watch;
+async function startRun(watch: Watch, { select, partial, plan }: Look['start'][number]): Promise<void> {
+  const { name, state } = watch;
   const startedAt = Date.now();
-  const workflowId = watchRunId(chain, target, isoTime(startedAt));
-  const request: ParsedRequest = { chain, target, select: Object.keys(carries), queue: true };
-  // The run outlives a watch that is removed, or continues as new.
-  const child = await startChild(WorkflowType.chain, {
-    workflowId,
-    args: [request],
-    memo: { [Memo.chain]: chain, [Memo.trigger]: 'watch' },
-    parentClosePolicy: ParentClosePolicy.ABANDON,
-  }).catch((error: unknown) => {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  });
-  if (!child) return;
-  state.run = { workflowId, runId: child.firstExecutionRunId, startedAt, carries };
-  void Promise.allSettled([child.result()]).then(() => {
-    watch.changed = true;
-  });
+  const request: ParsedRequest = { ...name, select, queue: true };
+  // An id has whole seconds, and several runs can start within one.
+  for (let at = startedAt; ; at += 1000) {
+    const workflowId = watchRunId(name.chain, name.target, isoTime(at));
+    if (state.runs.some((run) => run.workflowId === workflowId)) continue;
+    // The run outlives a watch that is removed, or continues as new.
+    const child = await startChild(WorkflowType.chain, {
+      workflowId,
+      args: [request],
+      memo: { [Memo.chain]: name.chain, [Memo.trigger]: 'watch', ...(partial && { [Memo.partial]: true }) },
+      parentClosePolicy: ParentClosePolicy.ABANDON,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    }).catch((error: unknown) => {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    });
+    if (!child) continue;
+    state.runs.push({ workflowId, runId: child.firstExecutionRunId, startedAt, plan });
+    void Promise.allSettled([child.result()]).then(() => {
+      watch.changed = true;
+    });
+    return;
+  }
 }

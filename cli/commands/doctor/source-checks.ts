@@ -1,8 +1,9 @@
+import { watchedSteps } from '../../../chain/lags.js';
 import { median } from '../../../engine/call/pacing.js';
 import { pastDurationsMs } from '../../../engine/job/job.js';
 import type { ResolvedStep } from '../../../engine/job/resolved-step.js';
 import type { Chain } from '../../../engine/plan/chain.js';
-import { descendants, graphOf } from '../../../engine/plan/graph.js';
+import { graphOf } from '../../../engine/plan/graph.js';
 import { addReuseRules } from '../../../engine/prepare/reuse-rules.js';
 import { estimates, forecast } from '../../../engine/run/forecast.js';
 import { durationMs, formatDuration } from '../../../engine/text/duration.js';
@@ -55,22 +56,21 @@ async function lagWarnings(
   chain: Chain,
   steps: ReadonlyMap<string, ResolvedStep>,
 ): Promise<Check[]> {
-  if (!chain.targetLag) return [];
-  const graph = graphOf(chain.steps);
-  const watched = [...steps.values()].flatMap(({ name, reuse }) =>
-    reuse?.sources ? [name, ...descendants(graph, name)] : [],
-  );
   const usualMs = new Map<string, number>();
-  for (const { name, item, table } of steps.values()) {
-    if (table || !watched.includes(name)) continue;
-    const usual = median(pastDurationsMs((await retryThrottled(() => listJobs(fabric, item))).jobs));
-    if (usual !== undefined) usualMs.set(name, usual);
+  const checks: Check[] = [];
+  for (const [lag, watched] of watchedSteps(chain)) {
+    for (const { name, item, table } of steps.values()) {
+      if (table || !watched.has(name) || usualMs.has(name)) continue;
+      const usual = median(pastDurationsMs((await retryThrottled(() => listJobs(fabric, item))).jobs));
+      if (usual !== undefined) usualMs.set(name, usual);
+    }
+    const { remainingMs } = forecast(graphOf(chain.steps), estimates(watched, usualMs), chain.concurrency);
+    const lagMs = durationMs(lag);
+    if (usualMs.size === 0 || remainingMs * 2 <= lagMs) continue;
+    const effect =
+      remainingMs > lagMs ? 'it cannot be kept' : 'a commit that lands just after a run has started can be late';
+    const message = `The watched steps usually take ${formatDuration(remainingMs)}, so with ${lag} ${effect}. Allow twice their time.`;
+    checks.push({ subject: 'targetLag', result: 'warning', message });
   }
-  const { remainingMs } = forecast(graph, estimates(watched, usualMs), chain.concurrency);
-  const lagMs = durationMs(chain.targetLag);
-  if (usualMs.size === 0 || remainingMs * 2 <= lagMs) return [];
-  const effect =
-    remainingMs > lagMs ? 'it cannot be kept' : 'a commit that lands just after a run has started can be late';
-  const message = `The watched steps usually take ${formatDuration(remainingMs)}, so with ${chain.targetLag} ${effect}. Allow twice their time.`;
-  return [{ subject: 'targetLag', result: 'warning', message }];
+  return checks;
 }

@@ -44,6 +44,12 @@ export function versionsRead({ readings }: Evidence): Versions {
   );
 }
 
+/** For the record: the time of the oldest commit that a job which starts now takes in. */
+export function firstChangeIn({ readings }: Evidence): Record<string, number> | undefined {
+  const times = Object.values(readings).flatMap((reading) => ('cursor' in reading && reading.firstChangeAt) || []);
+  return times.length > 0 ? { '*': Math.min(...times) } : undefined;
+}
+
 function byFreshFor(freshForMs: number, { above }: Evidence, last: JobRecord, now: number): ReuseDecision {
   const ageMs = now - last.startedAt;
   if (ageMs > freshForMs) return refresh(`the last job started ${formatDuration(ageMs)} ago`);

@@ -1,0 +1,104 @@
+// What each output lacks, and what keeps it from being refreshed.
+
+import { backoffMs } from '../../engine/call/pacing.js';
+import { hashOf } from '../../engine/queue/locks.js';
+import type { Standing } from '../standing.js';
+import { MAX_BACKOFF_MS, type WatchMemory, type WatchRun } from './memory.js';
+
+/** A node, with all that lies above it taken into account. */
+export interface Need {
+  standing: Standing;
+  /** It is behind, or will be once what is above it has been refreshed. */
+  stale: boolean;
+  /** The time of the oldest source commit that it does not hold. */
+  since?: number;
+  /** When something on the way must be refreshed, whatever the lag. */
+  dueAt?: number;
+  /** The tightest lag among it and the outputs below it. */
+  neededMs?: number;
+  /** The topmost node at which a gate holds it back. */
+  blockedAt?: Standing;
+  /** The last failure on the way, and when the pause after it ends. */
+  failure?: { at: number; retryAt: number; of: Standing };
+  /** An open run has yet to refresh it, or a step above it, which must not run twice. */
+  inOpenRun: boolean;
+}
+
+const MAX_FIRST_BACKOFF_MS = 5 * 60_000;
+
+export function needsOf(
+  standings: ReadonlyMap<string, Standing>,
+  { failures }: Pick<WatchMemory, 'failures'>,
+  openRuns: readonly WatchRun[],
+): Map<string, Need> {
+  const neededMs = new Map<string, number>();
+  for (const { node } of [...standings.values()].reverse()) {
+    const lagMs = least([node.lagMs, neededMs.get(node.name)]);
+    if (lagMs === undefined) continue;
+    for (const name of [node.name, ...node.above]) neededMs.set(name, Math.min(lagMs, neededMs.get(name) ?? lagMs));
+  }
+  const startedAt = new Map(
+    openRuns.flatMap((run) => run.plan?.nodes.map((key) => [key, run.startedAt] as const) ?? []),
+  );
+  const needs = new Map<string, Need>();
+  for (const standing of standings.values()) {
+    const { node, causes, jobs, breaches, held } = standing;
+    // The steps below an optional one go on without it.
+    const above = node.above
+      .flatMap((name) => needs.get(name) ?? [])
+      .filter((need) => !(need.standing.node.optional && need.failure?.of === need.standing));
+    const stale = causes.length > 0 || above.some((need) => need.stale);
+    const failed = stale ? failures[hashOf(node.name)] : undefined;
+    const lagMs = neededMs.get(node.name);
+    const own = failed && {
+      at: failed.at,
+      retryAt: failed.at + backoffMs(pauseMs(lagMs ?? 0), MAX_BACKOFF_MS, failed.count, 0),
+      of: standing,
+    };
+    const [failure] = [own, ...above.map((need) => need.failure)]
+      .filter((one) => one !== undefined)
+      .sort((a, b) => b.retryAt - a.retryAt);
+    const awaitsRun = (jobs[0]?.at ?? 0) < (startedAt.get(hashOf(node.name)) ?? 0) && node.view !== undefined;
+    // New data can clear a repeated key, so that view itself is still refreshed. It cannot bring dropped rows back.
+    const isBlocked = held || breaches.some(({ needsFull }) => needsFull);
+    needs.set(node.name, {
+      standing,
+      stale,
+      since: least([standing.since, ...above.map((need) => need.since)]),
+      dueAt: least([standing.dueAt, ...above.map((need) => need.dueAt)]),
+      neededMs: lagMs,
+      blockedAt: above.find((need) => need.blockedAt)?.blockedAt ?? (isBlocked ? standing : undefined),
+      failure,
+      inOpenRun: awaitsRun || above.some((need) => need.inOpenRun && need.stale && need.standing.node.work),
+    });
+  }
+  return needs;
+}
+
+/** The first pause after a failure, and that between runs which cannot keep their lag. */
+export function pauseMs(lagMs: number): number {
+  return Math.min(lagMs / 4, MAX_FIRST_BACKOFF_MS);
+}
+
+/** These nodes and all above them, by way of those that pass `through`. */
+export function withAllAbove(
+  needs: ReadonlyMap<string, Need>,
+  from: readonly Need[],
+  through: (need: Need) => boolean = () => true,
+): Need[] {
+  const found = new Set(from);
+  for (const { standing } of found) {
+    for (const name of standing.node.above) {
+      const need = needs.get(name);
+      if (need && through(need)) found.add(need);
+    }
+  }
+  return [...found];
+}
+
+export function least(values: readonly (number | undefined)[]): number | undefined {
+  return values.reduce(
+    (min, value) => (value === undefined || (min !== undefined && min < value) ? min : value),
+    undefined,
+  );
+}
