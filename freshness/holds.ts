@@ -21,7 +21,7 @@ const MAX_NAMED = 3;
 const MAX_UNJUDGED = 20;
 
 export function breachesOf({ verdicts = {} }: ItemRecord, views: ViewSet): ViewBreach[] {
-  const named = intersection(Object.keys(verdicts), views) ?? [];
+  const named = views?.filter((view) => Object.hasOwn(verdicts, view)) ?? Object.keys(verdicts);
   return named.flatMap((view) => standingBreaches(verdicts[view]).map((breach) => ({ ...breach, view })));
 }
 

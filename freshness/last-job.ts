@@ -15,6 +15,7 @@ export type Work = Pick<
   | 'views'
   | 'refresh'
   | 'runId'
+  | 'step'
   | 'gates'
   | 'hiddenViews'
   | 'inputs'

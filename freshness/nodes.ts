@@ -2,8 +2,9 @@
 
 import type { Read } from '../engine/job/resolved-step.js';
 import type { Item } from '../engine/plan/item.js';
+import { covers, meet } from '../engine/plan/view-sets.js';
 import { pastsOf, type View, type ViewPast } from './behind.js';
-import { lastJobFor, serves, type Work } from './last-job.js';
+import { serves, type Work } from './last-job.js';
 import type { ItemRecord, RecordedJob } from './record.js';
 
 export interface Node {
@@ -18,8 +19,8 @@ export interface Node {
   optional?: boolean;
   /** A step counts as one view. One that starts no job has none. */
   view?: View;
-  /** Only a step has it. With `anyScope`, its parameters change with the run's time. */
-  work?: Work & { anyScope?: boolean };
+  /** Only a step has it. `timedStep` is its name, if its parameters may change with the run's time. */
+  work?: Work & { timedStep?: string };
   /** What a breach would keep it from reading. */
   reads: Read[];
 }
@@ -53,17 +54,17 @@ export function nodePasts(nodes: readonly Node[], records: ReadonlyMap<string, I
   return pasts;
 }
 
-function stepPast(record: ItemRecord, { anyScope, ...written }: NonNullable<Node['work']>): NodePast {
-  const completed = (record.jobs ?? []).filter(({ result }) => result === 'completed');
-  const work = { ...written, scope: (anyScope && completed[0]?.scope) || written.scope, onlyBySources: true };
-  const { last: chosen, laterFailure } = lastJobFor(record, work);
-  const jobs = completed.filter((job) => anyScope || serves(job, work));
-  const last = work.sourceKeys ? jobs.find(({ job }) => job.id === chosen?.job.id) : jobs[0];
-  const failed = laterFailure ? record.jobs?.find(({ result }) => result === 'failed') : undefined;
-  return {
-    jobs,
-    last,
-    failed: failed && failed.at > (jobs[0]?.at ?? 0) ? failed : undefined,
-    inputs: work.sourceKeys && chosen?.otherSources ? 'other sources' : undefined,
-  };
+function stepPast(record: ItemRecord, { timedStep, ...work }: NonNullable<Node['work']>): NodePast {
+  const { sourceKeys, sources, views } = work;
+  const isOwn = (job: RecordedJob): boolean =>
+    serves(job, work) || (timedStep !== undefined && (job.step?.endsWith(`/${timedStep}`) ?? job.sources === sources));
+  const jobs = (record.jobs ?? []).filter((job) => job.result === 'completed' && isOwn(job));
+  // Another chain may list other sources for the same work, and its job then hides nothing.
+  const last = jobs.find(({ versions = {} }) => sourceKeys?.every((key) => key in versions) ?? true);
+  const isEdited = sourceKeys && last && covers(views, last.views) && !jobs.some((job) => job.sources === sources);
+  const failed = record.jobs?.find(
+    (job) =>
+      job.result === 'failed' && job.at > (jobs[0]?.at ?? 0) && meet(job.views, views) && (job.refresh || isOwn(job)),
+  );
+  return { jobs, last, failed, inputs: isEdited ? 'other sources' : undefined };
 }

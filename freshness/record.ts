@@ -23,6 +23,8 @@ export interface RecordedJob {
   /** Set if it can serve a step that asks for fewer views. */
   refresh?: { full: boolean; environmentId?: string };
   runId?: string;
+  /** Such as "finance/gold". */
+  step?: string;
   definitionId?: string;
   /** For views from an export: a key for what each was made from, which is its definition and its list of sources. */
   inputs?: Record<string, string>;
@@ -116,7 +118,7 @@ function mergeJobs(one: RecordedJob, other: RecordedJob): RecordedJob {
 function stillNeeded(latestFirst: RecordedJob[]): RecordedJob[] {
   const [completed, withVersions, failed, unjudged] = [new Covered(), new Covered(), new Covered(), new Covered()];
   const withInputs = new Covered();
-  const scopes = new Set<string>();
+  const [scopes, sourceLists] = [new Set<string>(), new Set<string | undefined>()];
   let size = 0;
   return latestFirst.flatMap((job, index) => {
     size += VIEWS_PER_JOB + (job.views?.length ?? 0);
@@ -129,9 +131,11 @@ function stillNeeded(latestFirst: RecordedJob[]): RecordedJob[] {
     }
     const isLast = completed.add(job.views);
     const lastOfScope = index < RECENT_JOBS && scopes.size < scopes.add(job.scope).size;
+    // Each watch goes by the last job that had its own list of sources.
+    const lastOfSources = isRecent && !job.inputs && sourceLists.size < sourceLists.add(job.sources).size;
     const keepsVersions = job.inputs
       ? withInputs.add(job.views)
-      : (job.versions !== undefined && withVersions.add(job.views)) || lastOfScope;
+      : (job.versions !== undefined && withVersions.add(job.views)) || lastOfScope || lastOfSources;
     if (keepsVersions) return [job];
     return isRecent || isLast || awaitsVerdict ? [{ ...job, versions: undefined, inputs: undefined }] : [];
   });

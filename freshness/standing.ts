@@ -91,6 +91,11 @@ export function standingsOf(nodes: readonly Node[], sight: Sight): Map<string, S
   return new Map(nodes.map((node) => [node.name, standingOf(node)]));
 }
 
+/** New data can clear a repeated key, so that view itself is still refreshed. It cannot bring dropped rows back. */
+export function isBlocked({ held, breaches }: Standing): boolean {
+  return held !== undefined || breaches.some(({ needsFull }) => needsFull);
+}
+
 /** A step is also behind a step above it of which its sources say nothing. */
 function* laterJobsAbove(
   { above, work, view }: Node,
@@ -100,10 +105,13 @@ function* laterJobsAbove(
 ): Generator<Cause> {
   if (!work || !last) return;
   const named = new Set(view?.sources.map(({ ref }) => ref?.itemId));
-  for (const name of above) {
+  // A step that starts no job only passes on what lies above it.
+  const withJobs = (name: string): string[] =>
+    pasts.has(name) ? [name] : (nodes.get(name)?.above.flatMap(withJobs) ?? []);
+  for (const name of work.sourceKeys ? above : new Set(above.flatMap(withJobs))) {
     const { kind, itemId } = nodes.get(name)?.item ?? {};
     if (work.sourceKeys && (kind !== 'lakehouse' || named.has(itemId))) continue;
-    const later = pasts.get(name)?.jobs.findLast(({ at }) => at > last.at);
+    const later = pasts.get(name)?.jobs.findLast((job) => job !== last && endOf(job) > startOf(last));
     if (later) yield { kind: 'commit', why: `"${name}" above it has a later job`, at: endOf(later) };
   }
 }

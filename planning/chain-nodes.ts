@@ -79,7 +79,7 @@ function typedStep(
   );
   return {
     view: { name, itemId: item.itemId, sources, inputs: '', maxAgeMs },
-    work: { ...workOf(step), anyScope: usesRunTime && scope.parameters !== undefined },
+    work: { ...workOf(step), timedStep: usesRunTime && scope.parameters ? name : undefined },
     reads: [
       ...others,
       ...unnamed.map((node) => ({ item: node.item, views: node.work ? node.work.views : [node.view?.name ?? ''] })),

@@ -39,7 +39,7 @@ const times = z.record(z.string(), z.number());
 // What is lost costs at most an early run or a repeated alert.
 const memorySchema: z.ZodType<WatchMemory> = z
   .object({
-    failures: z.record(z.string(), z.object({ count: z.number(), at: z.number() })),
+    failures: z.record(z.string(), z.object({ count: z.number(), since: z.number(), at: z.number() })),
     overheadMs: z.record(z.string(), z.array(z.number())),
     readAt: z.number().optional(),
     unreadable: times,

@@ -9,7 +9,7 @@ export type JobWork = Pick<
   ResolvedStep,
   'item' | 'scope' | 'views' | 'gates' | 'runId' | 'reuse' | 'inputs' | 'firstChanges'
 > &
-  Pick<Work, 'hiddenViews' | 'definitionId'>;
+  Pick<Work, 'step' | 'hiddenViews' | 'definitionId'>;
 
 export function shortKey(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
@@ -20,6 +20,7 @@ export function workOf(step: JobWork): Work {
   const sourceKeys = reuse?.sources && [...new Set(reuse.sources.map(({ key }) => key))].sort();
   return {
     ...{ views, gates, runId, sourceKeys, hiddenViews, inputs, firstChanges, definitionId },
+    step: step.step,
     scope: shortKey(scopeKey(item, scope)),
     sources: sourceKeys && shortKey(sourceKeys),
     refresh: refreshOf(step),

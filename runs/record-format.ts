@@ -43,6 +43,7 @@ const recordSchema: z.ZodType<ItemRecord> = z
         views: texts,
         refresh: z.object({ full: z.boolean(), environmentId: text.optional() }).optional(),
         runId: text.optional(),
+        step: text.optional(),
         definitionId: text.optional(),
         inputs: z.record(text, text).optional(),
         sources: text.optional(),

@@ -40,6 +40,8 @@ export interface PlannedRun {
 // Beyond the slowest recent durations, for a bad day.
 const MARGIN = 1.05;
 const MARGIN_OF_LAG = 0.02;
+// The names of all that a look starts must fit into one payload.
+const MAX_STARTED_NODES = 6000;
 const LOOKS_PER_LAG = 4;
 const MAX_LOOK_GAP_MS = 15 * 60_000;
 
@@ -86,7 +88,10 @@ export function plannedRuns(
     canWait = (need: Need): boolean => !asked && isKeptByTighterLag(need, group, now),
   ): Omit<PlannedRun, 'at'> => {
     const selected = selectionFor(needs, outputs, canWait);
-    const nodes = selected.map(({ standing }) => hashOf(standing.node.name));
+    // A view that is there only for its step's sync gets no job to wait for.
+    const nodes = selected
+      .filter(({ stale, standing }) => stale || !standing.node.view)
+      .map(({ standing }) => hashOf(standing.node.name));
     const plan = { nodes, lagMs: group.lagMs, expectedMs: jobsMs(selected, chain.concurrency) };
     return { group, outputs, selected, plan, asked, retry: outputs.some(({ failure }) => failure) };
   };
@@ -143,7 +148,10 @@ export function runsToStart(
   if (!chain.derived || openRuns.some(({ plan }) => !plan)) return openRuns.length > 0 ? [] : due.slice(0, 1);
   // A step that two of them have would run twice.
   const taken = new Set<Need>();
+  let count = 0;
   return due.filter(({ selected }) => {
+    if (count > 0 && count + selected.length > MAX_STARTED_NODES) return false;
+    count += selected.length;
     const steps = selected.filter(({ standing }) => standing.node.work);
     if (steps.some((step) => taken.has(step))) return false;
     for (const step of steps) taken.add(step);
@@ -159,7 +167,8 @@ export function nextLookAt(
   now: number,
 ): number {
   const times = groups.flatMap(({ lagMs, slackMs, outputs }) => [
-    readAt + Math.max(slackMs, lagMs / LOOKS_PER_LAG),
+    // A slow look may itself have outlasted that.
+    Math.max(readAt + Math.max(slackMs, lagMs / LOOKS_PER_LAG), now + lagMs / LOOKS_PER_LAG / 5),
     // An output that is late then is told of at once, however soon it catches up.
     ...outputs.flatMap(({ since, dueAt }) => [since === undefined ? undefined : since + lagMs + 1, dueAt]),
   ]);
@@ -194,9 +203,7 @@ function selectionFor(
   outputs: readonly Need[],
   canWait: (need: Need) => boolean,
 ): Need[] {
-  const isSkipped = ({ standing, failure }: Need): boolean =>
-    Boolean(standing.node.optional) && failure?.of === standing;
-  const selected = new Set(withAllAbove(needs, outputs, (need) => need.stale && !isSkipped(need) && !canWait(need)));
+  const selected = new Set(withAllAbove(needs, outputs, (need) => need.stale && !need.skipped && !canWait(need)));
   for (const { standing } of [...selected].filter((need) => need.standing.node.work)) {
     for (const above of standing.node.above.flatMap((name) => needs.get(name) ?? [])) {
       const { view, work } = above.standing.node;

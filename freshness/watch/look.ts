@@ -47,7 +47,7 @@ export function decideLook(
   const { name, runs, paused, now } = watching;
   const open = runs.filter(({ end }) => !end);
   const memory = remember(watching.memory, standings, runs, readAt);
-  const needs = needsOf(standings, memory, open);
+  const needs = needsOf(standings, memory, open, now);
   const groups = groupsOf(needs, chain, memory);
   const planned = paused ? [] : givingWay(plannedRuns(needs, groups, chain, memory, watching), groups, now);
   const starting = runsToStart(planned, chain, open, now);
@@ -78,6 +78,7 @@ export function decideLook(
   const quiet = new Set(groups.filter(({ tooSlowMs }) => tooSlowMs).map(({ key }) => key));
   const summary = watchLines({ ...name, ...report }).join(' ');
   const { alerts, told } = alertsFor(name, concerns, memory.told, { now, paused, quiet, summary });
+  const retries = [...needs.values()].map(({ skipped, failure }) => (skipped ? failure?.retryAt : undefined));
   const troubled = outputs.filter(({ failure, blockedAt }) => failure || blockedAt);
   const isPartial = (run: PlannedRun): boolean => troubled.some((need) => !run.selected.includes(need));
   return {
@@ -90,7 +91,7 @@ export function decideLook(
     alerts,
     memory: { ...memory, told },
     report,
-    nextLookAt: nextLookAt(groups, waiting, readAt, now),
+    nextLookAt: least([nextLookAt(groups, waiting, readAt, now), ...retries]) ?? now,
   };
 }
 

@@ -3,11 +3,12 @@
 import { hashOf } from '../../engine/queue/locks.js';
 import type { RunReport, RunStatus } from '../../engine/report/report.js';
 import type { RunKey } from '../../engine/report/run-label.js';
-import type { Standing } from '../standing.js';
+import type { Cause } from '../behind.js';
+import { isBlocked, type Standing } from '../standing.js';
 
 export interface WatchMemory {
-  /** By node: how many runs in a row have not brought it up to date, and when the last of them ended. */
-  failures: Record<string, { count: number; at: number }>;
+  /** By node: how many runs in a row have not brought it up to date, when the first began and the last ended. */
+  failures: Record<string, { count: number; since: number; at: number }>;
   /** By target lag: how much longer than their jobs the last runs took, for locks, permits, syncs and gates. */
   overheadMs: Record<string, number[]>;
   /** When the sources were last read, and for those that could not be, when they last could. */
@@ -70,8 +71,7 @@ export function remember(
   const unreadable: [string, number][] = [];
   for (const { node, causes, jobs } of standings.values()) {
     const failure = memory.failures[hashOf(node.name)];
-    const stands = failure && (causes.length > 0 || failure.at > readAt - 2 * MAX_BACKOFF_MS);
-    if (stands && (jobs[0]?.at ?? 0) < failure.at) next.failures[hashOf(node.name)] = failure;
+    if (failure && (jobs[0]?.at ?? 0) < failure.at) next.failures[hashOf(node.name)] = failure;
     if (node.lagMs) next.overheadMs[node.lagMs] = memory.overheadMs[node.lagMs] ?? [];
     for (const { source } of causes.filter(({ kind }) => kind === 'unreadable')) {
       const key = source?.key ?? node.item.itemId;
@@ -83,8 +83,12 @@ export function remember(
     const { workflowId, runId, status, startedAt, plan, end } = run;
     if (!end) continue;
     next.lastRun = { workflowId, runId, status };
-    for (const key of atFault(run, standings))
-      next.failures[key] = { count: (memory.failures[key]?.count ?? 0) + 1, at: end.at };
+    const { failed, succeeded } = outcomesOf(run, standings);
+    for (const key of succeeded) delete next.failures[key];
+    for (const key of failed) {
+      const { count = 0, since = startedAt } = memory.failures[key] ?? {};
+      next.failures[key] = { count: count + 1, since, at: end.at };
+    }
     // A longer wait, as for a maintenance window, says nothing of the next run.
     const overheadMs = Math.max(end.at - startedAt - (plan?.expectedMs ?? 0), 0);
     if (plan && status === 'succeeded' && overheadMs < plan.lagMs)
@@ -93,25 +97,32 @@ export function remember(
   return next;
 }
 
-/** The topmost nodes that failed, or that the run left as they were, as a worker with an older file would. */
-function atFault({ plan, startedAt, end }: WatchRun, standings: ReadonlyMap<string, Standing>): string[] {
+/** `failed` has the topmost nodes that failed, or that the run left as they were, as a worker with an older file would. */
+function outcomesOf(
+  { plan, startedAt, end }: WatchRun,
+  standings: ReadonlyMap<string, Standing>,
+): { failed: string[]; succeeded: string[] } {
   const selected = new Set(plan?.nodes);
   const stopped = new Set<string>();
-  const found: string[] = [];
-  for (const { node, causes, jobs, breaches, held } of standings.values()) {
+  const [failed, succeeded]: [string[], string[]] = [[], []];
+  for (const standing of standings.values()) {
+    const { node, causes, jobs, breaches } = standing;
+    const [key, step, lastJobAt] = [hashOf(node.name), end?.steps[node.step], jobs[0]?.at ?? 0];
+    if (isBlocked(standing) || node.above.some((name) => stopped.has(name))) stopped.add(node.name);
+    if (!selected.has(key)) continue;
     // What a gate holds back waits for the breach to be cleared, and for nothing else.
-    if (breaches.length > 0 || held || node.above.some((name) => stopped.has(name))) stopped.add(node.name);
-    if (stopped.has(node.name) || !selected.has(hashOf(node.name))) continue;
-    const step = end?.steps[node.step];
-    if (step?.reasonCode === 'runStopped') continue;
+    const waitsForGate = isBlocked(standing) || (breaches.length > 0 && lastJobAt >= startedAt);
+    if (waitsForGate || lastJobAt > (end?.at ?? 0)) {
+      succeeded.push(key);
+      continue;
+    }
+    if (stopped.has(node.name) || step?.reasonCode === 'runStopped') continue;
     const { status } = (node.work ? undefined : step?.views?.[node.view?.name ?? '']) ?? step ?? {};
-    const isAsItWas =
-      (jobs[0]?.at ?? 0) < startedAt &&
-      causes.some(({ kind, at = 0 }) => kind !== 'unreadable' && at < startedAt - CLOCK_MS);
-    const isRepaired = (jobs[0]?.at ?? 0) > (end?.at ?? 0);
-    if (isRepaired || !(isAsItWas || status === 'failed' || status === 'cancelled' || (!step && !node.view))) continue;
-    found.push(hashOf(node.name));
-    if (!node.optional) stopped.add(node.name);
+    const isOld = ({ kind, at = 0 }: Cause): boolean => kind !== 'unreadable' && at < startedAt - CLOCK_MS;
+    const isAsItWas = lastJobAt < startedAt && (causes.some(isOld) || status === undefined);
+    const hasFailed = isAsItWas || status === 'failed' || status === 'cancelled';
+    (hasFailed ? failed : succeeded).push(key);
+    if (hasFailed && !node.optional) stopped.add(node.name);
   }
-  return found;
+  return { failed, succeeded };
 }

@@ -2,7 +2,7 @@
 
 import { backoffMs } from '../../engine/call/pacing.js';
 import { hashOf } from '../../engine/queue/locks.js';
-import type { Standing } from '../standing.js';
+import { isBlocked, type Standing } from '../standing.js';
 import { MAX_BACKOFF_MS, type WatchMemory, type WatchRun } from './memory.js';
 
 /** A node, with all that lies above it taken into account. */
@@ -20,6 +20,8 @@ export interface Need {
   blockedAt?: Standing;
   /** The last failure on the way, and when the pause after it ends. */
   failure?: { at: number; retryAt: number; of: Standing };
+  /** It is optional, and has failed, so the steps below go on without it until its retry. */
+  skipped: boolean;
   /** An open run has yet to refresh it, or a step above it, which must not run twice. */
   inOpenRun: boolean;
 }
@@ -30,6 +32,7 @@ export function needsOf(
   standings: ReadonlyMap<string, Standing>,
   { failures }: Pick<WatchMemory, 'failures'>,
   openRuns: readonly WatchRun[],
+  now: number,
 ): Map<string, Need> {
   const neededMs = new Map<string, number>();
   for (const { node } of [...standings.values()].reverse()) {
@@ -42,13 +45,11 @@ export function needsOf(
   );
   const needs = new Map<string, Need>();
   for (const standing of standings.values()) {
-    const { node, causes, jobs, breaches, held } = standing;
-    // The steps below an optional one go on without it.
-    const above = node.above
-      .flatMap((name) => needs.get(name) ?? [])
-      .filter((need) => !(need.standing.node.optional && need.failure?.of === need.standing));
-    const stale = causes.length > 0 || above.some((need) => need.stale);
-    const failed = stale ? failures[hashOf(node.name)] : undefined;
+    const { node, causes, jobs } = standing;
+    const above = node.above.flatMap((name) => needs.get(name) ?? []).filter(({ skipped }) => !skipped);
+    // A step can fail after its job, as in its sync, and must then run again though its data is there.
+    const failed = failures[hashOf(node.name)];
+    const stale = causes.length > 0 || failed !== undefined || above.some((need) => need.stale);
     const lagMs = neededMs.get(node.name);
     const own = failed && {
       at: failed.at,
@@ -59,16 +60,15 @@ export function needsOf(
       .filter((one) => one !== undefined)
       .sort((a, b) => b.retryAt - a.retryAt);
     const awaitsRun = (jobs[0]?.at ?? 0) < (startedAt.get(hashOf(node.name)) ?? 0) && node.view !== undefined;
-    // New data can clear a repeated key, so that view itself is still refreshed. It cannot bring dropped rows back.
-    const isBlocked = held || breaches.some(({ needsFull }) => needsFull);
     needs.set(node.name, {
       standing,
       stale,
-      since: least([standing.since, ...above.map((need) => need.since)]),
+      since: least([standing.since, failed?.since, ...above.map((need) => need.since)]),
       dueAt: least([standing.dueAt, ...above.map((need) => need.dueAt)]),
       neededMs: lagMs,
-      blockedAt: above.find((need) => need.blockedAt)?.blockedAt ?? (isBlocked ? standing : undefined),
+      blockedAt: above.find((need) => need.blockedAt)?.blockedAt ?? (isBlocked(standing) ? standing : undefined),
       failure,
+      skipped: Boolean(node.optional && own && now < own.retryAt),
       inOpenRun: awaitsRun || above.some((need) => need.inOpenRun && need.stale && need.standing.node.work),
     });
   }

@@ -22,7 +22,7 @@ export async function inheritVersions(
     (await readOldWatch(records.client, watchWorkflowId(records.taskQueue, name.chain, name.target), runId)) ?? {};
   for (const node of nodes) {
     const { step, item, work } = node;
-    const [written, known] = [chain.steps[step], state?.steps[step]];
+    const [written, known] = [chain.steps[step], state?.steps?.[step]];
     if (!work || !written || !known?.versions || (known.changedAt !== undefined && !work.sourceKeys)) continue;
     const asItWas = JSON.stringify([
       fingerprint(written, false),

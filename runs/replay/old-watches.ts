@@ -79,7 +79,10 @@ export async function oldWatchIn(
   );
   const [first] = scheduled.values();
   if (first && first.activityType?.name !== ACTIVITY.chain) return undefined;
-  const input = inputSchema.safeParse(await argumentOf(client, workflowId, events[0] ?? {})).data;
+  const given = Object(await argumentOf(client, workflowId, events[0] ?? {}));
+  // A worker of 0.2.0 took up a watch that had already been replaced, and failed on it. Its input still stands.
+  if (first && given.state?.runs) return given;
+  const input = inputSchema.safeParse(given).data;
   if (!input || !(first ?? input.state)) return undefined;
   const { state = { steps: {} }, ...name } = input;
   const read = (payloads: Parameters<typeof decoded>[2]): Promise<unknown> => decoded(client, workflowId, payloads);

@@ -8,12 +8,12 @@ import { prepared, VirtualWorker } from '../support/virtual-worker.js';
 const every = (ms: number, until = DAY) => Array.from({ length: until / ms }, (_, n) => (n + 1) * ms - 1);
 
 /** `a` reads `t0` and `b` reads `a`. `c` reads `t1`. Each job takes `jobMs`. */
-async function watched(targetLag: string, commits: number[][], jobMs = 2 * MINUTE) {
+async function watched(targetLag: string, commits: number[][], jobMs = 2 * MINUTE, keys = {}) {
   const reads = { a: 'raw/dbo.t0', b: 'a/dbo.v', c: 'raw/dbo.t1' };
   const steps = Object.fromEntries(
     Object.entries(reads).map(([name, key]) => [
       name,
-      { lakehouse: name, sources: key.replace('/', '.'), dependsOn: name === 'b' ? 'a' : [] },
+      { lakehouse: name, sources: key.replace('/', '.'), dependsOn: name === 'b' ? 'a' : [], ...keys[name] },
     ]),
   );
   const clock = new Clock(MONDAY);
@@ -24,6 +24,7 @@ async function watched(targetLag: string, commits: number[][], jobMs = 2 * MINUT
   const worker = new VirtualWorker(clock, tenant);
   clock.start(worker.watch(await prepared(parseChain({ name: 'n', workspace: 'w', targetLag, steps }).chain)));
   return {
+    clock,
     tenant,
     worker,
     play: (ms: number) => clock.play(MONDAY + ms),
@@ -97,4 +98,45 @@ test('a source that stays unreadable is told once, and what reads it is refreshe
   tenant.read = read;
   play(3 * DAY);
   expect([jobsOn('c').length <= 28, events()]).toEqual([true, ['degraded', 'recovered']]);
+});
+
+test('an optional step that failed is tried again for the output below it', async () => {
+  const { play, tenant, jobsOn } = await watched(undefined, [[HOUR], []], MINUTE, {
+    a: { optional: true },
+    b: { targetLag: '30m' },
+  });
+  play(HOUR);
+  tenant.views.get('a/dbo.v').broken = true;
+  play(2 * HOUR);
+  tenant.views.get('a/dbo.v').broken = false;
+  play(4 * HOUR);
+  expect([jobsOn('a').at(-1).failed, jobsOn('a').length < 8, jobsOn('b').length]).toEqual([false, true, 2]);
+});
+
+test('a step that fails after its job backs off, and keeps the one below waiting', async () => {
+  const { play, worker, jobsOn } = await watched('30m', [[HOUR], []]);
+  play(HOUR);
+  worker.failingSyncs.add('a');
+  play(5 * HOUR);
+  expect([worker.runs.length < 10, jobsOn('a').length, jobsOn('b').length]).toEqual([true, 2, 1]);
+  worker.failingSyncs.clear();
+  play(7 * HOUR);
+  expect([jobsOn('a').length, jobsOn('b').length]).toEqual([2, 2]);
+});
+
+test('what has never been built and keeps failing is late once', async () => {
+  const { play, tenant, events } = await watched('4h', [[], []]);
+  tenant.views.get('c/dbo.v').broken = true;
+  play(DAY);
+  expect(events()).toEqual(['late']);
+});
+
+test('two watches that list other sources for one lakehouse do not refresh it for each other', async () => {
+  const { clock, play, worker, jobsOn } = await watched('4h', [[], []]);
+  const steps = { a: { lakehouse: 'a', sources: ['raw.dbo.t0', 'raw.dbo.t1'] } };
+  clock.start(
+    worker.watch(await prepared(parseChain({ name: 'other', workspace: 'w', targetLag: '4h', steps }).chain)),
+  );
+  play(DAY);
+  expect(jobsOn('a')).toHaveLength(2);
 });

@@ -42,6 +42,8 @@ export async function prepared(chain) {
 export class VirtualWorker {
   readonly alerts = [];
   readonly runs = [];
+  /** The steps that fail after their job. */
+  readonly failingSyncs = new Set();
   looks = 0;
   readonly #records = new Map();
   readonly #line = newLine({ forJobs: true });
@@ -135,9 +137,9 @@ export class VirtualWorker {
     const record = lastJobFor(this.#records.get(itemId) ?? {}, workOf(step));
     const evidence = { ...record, readings: this.#read(step.reuse.sources, record.last?.versions) };
     if (!force && decideReuse(step.reuse, evidence, { after: { listed: true } }, this.#clock.now).reuse)
-      return { status: 'succeeded' };
+      return { status: this.failingSyncs.has(step.name) ? 'failed' : 'succeeded' };
     const job = yield* this.#job({ ...step, firstChanges: firstChangeIn(evidence) }, versionsRead(evidence));
-    return { status: job.failed ? 'failed' : 'succeeded' };
+    return { status: job.failed || this.failingSyncs.has(step.name) ? 'failed' : 'succeeded' };
   }
 
   *#derivedStep(step) {

@@ -264,7 +264,9 @@ test('a step without sources follows the step above it, and one with the date in
   const { steps, workspaces } = typed(1, () => ['t']);
   workspaces.Sales.notebooks = ['export'];
   const after = { notebook: 'export', dependsOn: 's0', parameters: { at: '${run.time}' }, targetLag: '1h' };
-  const here = await world({ emulator: { workspaces }, activities: { chains: [chainOf({ ...steps, after })] } });
+  const twin = { notebook: 'export', sources: 'raw.dbo.t2', parameters: { twin: '${run.time}' }, targetLag: '1h' };
+  workspaces.Sales.lakehouses[0].tables.push('t2');
+  const here = await world({ emulator: { workspaces }, activities: { chains: [chainOf({ ...steps, after, twin })] } });
   const watch = await watchOn(here);
   const first = await watch.afterRun();
   expect(first.status).toBe('current');
@@ -274,5 +276,5 @@ test('a step without sources follows the step above it, and one with the date in
   expect([next, Math.floor(lagMs / MINUTE)]).toEqual([['after'], 30]);
   await watch.handle.executeUpdate('runNow');
   expect((await watch.afterRun(first)).status).toBe('current');
-  expect(['s0', 'export'].map((name) => ourJobs(here.fabric.item(name)).length)).toEqual([2, 2]);
+  expect(['s0', 'export'].map((name) => ourJobs(here.fabric.item(name)).length)).toEqual([2, 3]);
 });

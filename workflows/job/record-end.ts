@@ -45,6 +45,7 @@ function endingOf(job: JobState, outcome: JobOutcome, { state }: Permit): JobEnd
       inputs,
       firstChanges,
       definitionId,
+      step: job.request?.name,
       hiddenViews: evidence?.missingViews,
     },
     outcome,
