@@ -1,6 +1,6 @@
 // Imports point down this list, as in docs/architecture.md.
 const BELOW_ACTIVITIES = ['planning', 'alerts', 'runs', 'tenant', 'freshness', 'views', 'fabric', 'chain', 'engine'];
-const LAYERS = ['cli', 'worker', 'client', 'workflows', 'activities', ...BELOW_ACTIVITIES, 'emulator'];
+const LAYERS = ['cli', 'worker', 'page', 'client', 'workflows', 'activities', ...BELOW_ACTIVITIES, 'emulator'];
 // So do those in engine/. Its replay/ folder stands beside the others.
 const ENGINE = ['backfill', 'watch', 'prepare', 'run', 'step', 'job', 'call', 'report', 'queue', 'plan', 'text'];
 

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { activityInfo, CancelledFailure, cancellationSignal, heartbeat, log, metricMeter } from '@temporalio/activity';
 import type { CallFailure, CallResult } from '../engine/call/call-result.js';
+import { NewerFormatError } from '../engine/format.js';
 import { cut } from '../engine/text/text.js';
 import { Metric } from '../engine/wire-names.js';
 import { sanitized } from '../fabric/failure.js';
@@ -19,7 +20,7 @@ export async function callFabric<Value>(
     return withValidUnicode({ kind: 'ok', ...(await work({ signal })) });
   } catch (error) {
     if (error instanceof FabricError) return withValidUnicode(failureOf(error));
-    if (signal.aborted || error instanceof CancelledFailure) throw error;
+    if (signal.aborted || error instanceof CancelledFailure || error instanceof NewerFormatError) throw error;
     return withValidUnicode(workerFault(error));
   }
 }

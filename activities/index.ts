@@ -8,6 +8,7 @@ import type { SqlConnector } from '../fabric/sql/session.js';
 import { connectWithTedious } from '../fabric/sql/tedious.js';
 import { sparkLimitsOf } from '../planning/spark-limits.js';
 import { type AlertActivities, alertActivities } from './alerts.js';
+import { checkingFormat } from './format.js';
 import { type JobActivities, jobActivities } from './jobs.js';
 import type { OwnershipActivities } from './ownership.js';
 import { ownershipActivities } from './ownership.js';
@@ -32,6 +33,8 @@ export interface ActivityOptions extends FabricClientOptions, AlertOptions {
   target?: string;
   /** Spark jobs at once on each capacity, across the task queue: a number, or such as `3,CAPACITY-ID=8`. Default: no limit. */
   maxSparkJobs?: number | string;
+  /** @internal A client whose token and budget the status page shares. */
+  fabric?: FabricClient;
   /** @internal Opens a SQL session for a quality gate. Default: tedious. */
   sql?: SqlConnector;
 }
@@ -55,9 +58,9 @@ export function createActivities(options: ActivityOptions = {}): Activities {
     chains,
     target,
   } = options;
-  const fabric = new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute });
+  const fabric = options.fabric ?? new FabricClient({ ...options, requestTimeoutMs, requestsPerMinute });
   const sparkLimits = sparkLimitsOf(options.maxSparkJobs);
-  return {
+  return checkingFormat({
     ...planningActivities(fabric, {
       chains,
       namedChainsOnly: options.namedChainsOnly,
@@ -74,5 +77,5 @@ export function createActivities(options: ActivityOptions = {}): Activities {
     ...jobActivities(fabric),
     ...sqlEndpointActivities(fabric, options.sql ?? connectWithTedious),
     ...alertActivities(options),
-  } satisfies Record<ActivityName, unknown>;
+  } satisfies Record<ActivityName, unknown>);
 }

@@ -1,86 +1,106 @@
+import { z } from 'zod';
 import { type Alert, DESTINATIONS, type Destination } from '../engine/report/alert.js';
 import type { RunReport } from '../engine/report/report.js';
 import { Reply } from '../fabric/reply.js';
-import { type DeliveryOptions, URL_SETTINGS, urlOf } from './destinations.js';
-import { messageOf, withoutMarkup } from './message.js';
+import { allChannels, type Channel, type DeliveryOptions } from './destinations.js';
+import { joined, messageOf, withoutMarkup } from './message.js';
 import { slackBody } from './slack.js';
 import { teamsBody } from './teams.js';
 
 export interface Delivery {
   alert: Alert;
   link?: string;
+  statusLink?: string;
   /** Only the webhook gets it. */
   report?: RunReport;
 }
 
 export interface Undelivered {
   message: string;
-  /** Trying again will not help. */
+  /** The destination will never take this message, though it may take others. */
   final: boolean;
   retryAfterMs?: number;
 }
 
-export function bodyFor(destination: Destination, { alert, link, report }: Delivery): object {
-  if (destination !== 'webhook') return (destination === 'teams' ? teamsBody : slackBody)(messageOf(alert, link));
-  const { event, chain, target, at, step, cause, next, run } = alert;
-  return {
-    text: withoutMarkup(cause),
-    event,
-    ...run,
-    chain,
-    target,
-    at,
-    step,
-    link,
-    command: next?.command,
-    ...report,
-  };
+const BAD_MESSAGE = [400, 413, 422];
+const MAX_REPLY_BYTES = 64_000;
+const errorReply = z.union([z.object({ ok: z.literal(false) }), z.object({ error: z.unknown().refine(Boolean) })]);
+
+/** A chat takes several alerts as one message. */
+export function bodyFor(destination: Destination, first: Delivery, ...more: Delivery[]): object {
+  if (destination !== 'webhook') {
+    const message = more.length > 0 ? joined([first, ...more].map(messageOf)) : messageOf(first);
+    return (destination === 'teams' ? teamsBody : slackBody)(message);
+  }
+  const { alert, link, statusLink, report } = first;
+  const { event, chain, target, at, step, cause, next, run, owner, affects } = alert;
+  const facts = { chain, target, at, step, owner, affects, link, statusLink, command: next?.command };
+  return { text: withoutMarkup(cause), event, ...run, ...facts, ...report };
 }
 
-/** One try. It resolves with nothing if the destination took the alert, or has no URL. */
+/** One try. It resolves with nothing if the destination took the message. */
 export async function deliver(
-  destination: Destination,
-  delivery: Delivery,
+  { destination, setting }: Channel,
+  deliveries: [Delivery, ...Delivery[]],
   options: DeliveryOptions,
   withinMs: number,
 ): Promise<Undelivered | undefined> {
-  const url = urlOf(destination, options);
-  if (url === undefined) return undefined;
-  const { status, retryAfterMs } = await post(url, bodyFor(destination, delivery), withinMs, options);
+  const url = allChannels(options).find((channel) => channel.setting === setting)?.url;
+  if (url === undefined)
+    return { message: `A worker lacks ${setting}. Give all workers the same settings.`, final: false };
+  const body = JSON.stringify(bodyFor(destination, ...deliveries));
+  const { status, retryAfterMs } = await call(
+    url,
+    { method: 'POST', headers: { 'content-type': 'application/json' }, body },
+    withinMs,
+    options,
+  );
   if (typeof status === 'number' && status < 300) return undefined;
-  // The URL is a secret, and a reply or an error from the HTTP client can quote it, so only a code is passed on.
   const refusal =
     destination === 'webhook'
       ? 'The webhook did not take the report'
       : `${DESTINATIONS[destination]} did not take the alert`;
   return {
-    message: `${refusal} (${status}). Check ${URL_SETTINGS[destination]}.`,
-    final: typeof status === 'number' && status < 500 && status !== 429,
+    message: `${refusal} (${status}). Check ${setting}.`,
+    final: BAD_MESSAGE.includes(Number(status)),
     retryAfterMs,
   };
 }
 
-async function post(
+/** The URL is a secret, and a reply or an error from the HTTP client can quote it, so only a code is passed on. */
+export async function call(
   url: string,
-  payload: object,
+  init: { method: 'GET' | 'POST'; headers?: Record<string, string>; body?: string },
   withinMs: number,
-  { dispatcher }: DeliveryOptions,
+  { dispatcher }: Pick<DeliveryOptions, 'dispatcher'>,
 ): Promise<{ status: number | string; retryAfterMs?: number }> {
   // Loading undici installs a global dispatcher, which merely importing this package must not do.
   const { request } = await import('undici');
   try {
     const { statusCode, headers, body } = await request(url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify(payload),
+      ...init,
       signal: AbortSignal.timeout(Math.floor(withinMs)),
       dispatcher,
     });
-    await body.dump();
+    let text = '';
+    for await (const chunk of body) {
+      text += chunk;
+      if (text.length > MAX_REPLY_BYTES) break;
+    }
+    const status = statusCode < 300 && reportsError(text) ? `${statusCode}, with an error in its reply` : statusCode;
     // With no wait asked for, the usual back-off applies.
-    return { status: statusCode, retryAfterMs: new Reply(statusCode, headers, '').retryAfterMs || undefined };
+    return { status, retryAfterMs: new Reply(statusCode, headers, '').retryAfterMs || undefined };
   } catch (error) {
     const hasCode = error instanceof Error && 'code' in error && typeof error.code === 'string';
     return { status: hasCode ? String(error.code) : 'no answer' };
+  }
+}
+
+// Teams' older connectors answer 200 with a sentence on what failed, and Slack's API with `ok: false`.
+function reportsError(text: string): boolean {
+  try {
+    return errorReply.safeParse(JSON.parse(text)).success;
+  } catch {
+    return /delivery failed|returned HTTP error|^error\b/i.test(text);
   }
 }

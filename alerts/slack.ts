@@ -1,7 +1,7 @@
 import type { Message } from './message.js';
 
 /** For an incoming webhook. Only the link is mrkdwn. `text` is what a notification shows. */
-export function slackBody({ title, facts, cause, next, link }: Message): object {
+export function slackBody({ title, facts, cause, next, links }: Message): object {
   return {
     text: title.replaceAll('&', '&amp;'),
     mrkdwn: false,
@@ -12,7 +12,10 @@ export function slackBody({ title, facts, cause, next, link }: Message): object 
       { type: 'section', text: plainText(cause) },
       ...(next ? [commandBlock(next)] : []),
       // A button would need an app that answers when it is pressed.
-      ...(link ? [{ type: 'section', text: { type: 'mrkdwn', text: `<${link}|Open the run>`, verbatim: true } }] : []),
+      ...links.map((link) => ({
+        type: 'section',
+        text: { type: 'mrkdwn', text: `<${link.url}|${link.title}>`, verbatim: true },
+      })),
     ],
   };
 }

@@ -3,7 +3,7 @@ import type { Message } from './message.js';
 const COLOURS: Record<Message['tone'], string> = { bad: 'attention', warning: 'warning', good: 'good' };
 
 /** For the Workflows trigger "When a Teams webhook request is received". */
-export function teamsBody({ tone, title, facts, cause, next, link }: Message): object {
+export function teamsBody({ tone, title, facts, cause, next, links }: Message): object {
   const content = {
     $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
     type: 'AdaptiveCard',
@@ -11,10 +11,10 @@ export function teamsBody({ tone, title, facts, cause, next, link }: Message): o
     body: [
       paragraph(title, { size: 'medium', weight: 'bolder', color: COLOURS[tone] }),
       ...facts.map((fact) => paragraph(fact, { isSubtle: true })),
-      paragraph(cause),
+      ...cause.split('\n').map((line) => paragraph(line)),
       ...(next ? [paragraph(`${next.purpose}:`), paragraph(next.command, { fontType: 'monospace' })] : []),
     ],
-    actions: link ? [{ type: 'Action.OpenUrl', title: 'Open the run', url: link }] : [],
+    actions: links.map((link) => ({ type: 'Action.OpenUrl', ...link })),
   };
   return {
     type: 'message',

@@ -38,11 +38,21 @@ export async function findChain(chains: NamedChains, wanted: string, options: Va
   return { ...findIncluded(wanted), findIncluded };
 }
 
-/** Those that can be read. */
-export async function allChains(chains: NamedChains, options: VariableOptions): Promise<ChainSource[]> {
+/** Each with its file, or else its place in the list, and the error for one that cannot be read. */
+export async function chainEntries(chains: NamedChains, options: VariableOptions): Promise<Entry[]> {
   const entries = await readEntries(chains, options);
   const findIncluded = (name: string): ChainSource => findAmong(entries, name, 'This worker has');
-  return entries.flatMap(({ source }) => (source instanceof InvalidChainError ? [] : [{ ...source, findIncluded }]));
+  return entries.map(({ source, ...entry }) => ({
+    ...entry,
+    source: source instanceof InvalidChainError ? source : { ...source, findIncluded },
+  }));
+}
+
+/** Those that can be read. */
+export async function allChains(chains: NamedChains, options: VariableOptions): Promise<ChainSource[]> {
+  return (await chainEntries(chains, options)).flatMap(({ source }) =>
+    source instanceof InvalidChainError ? [] : [source],
+  );
 }
 
 /** Finds an included chain among those that were `sent` with a run, or else in the first place that has it. */

@@ -31,7 +31,7 @@ export interface Including {
   document: unknown;
 }
 
-const OWN_KEYS = ['chain', 'select', 'exclude', 'dependsOn', 'freshFor', 'targetLag', 'description'];
+const OWN_KEYS = ['chain', 'select', 'exclude', 'dependsOn', 'freshFor', 'targetLag', 'owner', 'description'];
 const MAX_DEPTH = 10;
 
 export function includesChains(document: unknown): boolean {
@@ -70,7 +70,7 @@ export function includedSteps(name: string, written: WrittenStep, read: (chain: 
     timedSteps: [...timedSteps].filter((step) => selected.has(step)).map(renamed),
   };
   const all = { ...chain.leftOut, ...steps };
-  const { freshFor } = written;
+  const { freshFor, owner = chain.owner } = written;
   // The set grows as the loop meets steps that are left out.
   const wanted = new Set(Object.keys(steps).filter((step) => selected.has(step)));
   for (const step of wanted) {
@@ -83,6 +83,7 @@ export function includedSteps(name: string, written: WrittenStep, read: (chain: 
     const needs = Object.entries(own.needs ?? {}).filter(([other]) => selected.has(other) && !indirect.includes(other));
     included[selected.has(step) ? 'steps' : 'leftOut'][renamed(step)] = {
       ...withLag(own, written.targetLag),
+      ...(!own.owner && owner && { owner }),
       dependsOn: [...(above.get(step) ?? [])].map(renamed),
       ...(own.needs && { needs: Object.fromEntries(needs.map(([other, tables]) => [renamed(other), tables])) }),
       ...(leftOutAbove.length > 0 && { leftOutAbove: leftOutAbove.map(renamed) }),

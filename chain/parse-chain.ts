@@ -137,7 +137,7 @@ export function parseChainWith(
     ...[...included.values()].flatMap((one) => one.timedSteps),
   ]);
   const leftOut = [...included.values()].flatMap((one) => Object.entries(one.leftOut));
-  const { name, description, targetLag, priority, warnAfter, dueBy, schedule } = written;
+  const { name, description, targetLag, owner, priority, warnAfter, dueBy, schedule } = written;
   const chain: Chain = {
     name,
     ...(description && { description }),
@@ -147,6 +147,7 @@ export function parseChainWith(
     overlap: written.overlap ?? 'wait',
     ...(priority && { priority }),
     ...(targetLag && { targetLag }),
+    ...(owner && { owner }),
     ...(warnAfter && { warnAfter }),
     ...(dueBy && { dueBy }),
     ...(target !== ownTarget && { inheritsTarget: true }),

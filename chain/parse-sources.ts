@@ -17,7 +17,17 @@ interface OwnLakehouse {
 }
 
 export const MAX_SOURCES = 200;
-const TABLE_STEP_KEYS = ['table', 'newerThan', 'workspace', 'description', 'dependsOn', 'optional', 'timeout', 'poll'];
+const TABLE_STEP_KEYS = [
+  'table',
+  'newerThan',
+  'workspace',
+  'description',
+  'owner',
+  'dependsOn',
+  'optional',
+  'timeout',
+  'poll',
+];
 
 export function parseSources(
   { sources, maxAge }: WrittenStep,

@@ -94,6 +94,7 @@ function commonKeys(
     dependsOn: written.dependsOn ?? [],
     optional: written.optional ?? false,
     ...(written.targetLag && { targetLag: written.targetLag }),
+    ...(written.owner && { owner: written.owner }),
     ...(written.freshFor && { freshFor: written.freshFor }),
     timeout: written.timeout ?? defaults.timeout ?? DEFAULTS.timeout,
     waitTimeout: written.waitTimeout ?? defaults.waitTimeout ?? DEFAULTS.waitTimeout,

@@ -52,6 +52,8 @@ export const reportSchema: z.ZodType<RunReport> = z.looseObject({
   status: z.enum(RUN_STATUSES),
   reason: z.string().optional(),
   reasonCode,
+  paused: z.boolean().optional(),
+  behind: z.string().optional(),
   trigger: z.enum(TRIGGERS).optional(),
   dryRun: z.boolean().optional(),
   at: time.optional(),

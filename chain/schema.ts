@@ -26,6 +26,10 @@ const description = text('a text', 2000).optional();
 
 const targetLag = duration.refine((lag) => durationMs(lag) >= 60_000, 'A target lag is 1m or more.').optional();
 
+const owner = text('a word such as sales', 50)
+  .refine((word) => /^[A-Za-z][\w-]*$/.test(word), 'An owner is one word of letters, digits, - and _, such as sales.')
+  .optional();
+
 const policy = {
   timeout: duration.optional().describe('How long one job may run.'),
   waitTimeout: duration.optional().describe("How long a step may wait for others' runs and for throttling."),
@@ -76,6 +80,7 @@ const lineage = z
 const viewEntry = mapping(
   {
     targetLag: targetLag.describe('Keep the view within this time of its sources.'),
+    owner: owner.describe('The team that hears of its problems.'),
     quality: mapping({ ...dropLimits, unique: keyColumns.optional() }, A_GATE)
       .optional()
       .describe('Hold back what reads the view if its refresh breaches these limits.'),
@@ -111,6 +116,7 @@ export const stepSchema = mapping(
     dependsOn: texts("a step's name").optional().describe('Steps, or views of an export, that must end first.'),
     optional: flag.optional().describe('Its failure only degrades the run, and blocks nothing.'),
     targetLag: targetLag.describe('Keep the step within this time of its sources.'),
+    owner: owner.describe('The team that hears of its problems.'),
     freshFor: duration.optional().describe('Reuse a job that started within this time.'),
     sources: texts('a table such as lh_raw.dbo.orders')
       .optional()
@@ -157,6 +163,7 @@ export const chainSchema = mapping(
     overlap: oneOf('wait', 'skip', 'allow').optional().describe('What a run does while another of this chain is open.'),
     priority: priority.optional().describe('Higher goes first where runs or jobs wait for each other.'),
     targetLag: targetLag.describe('For each step and view that has none of its own.'),
+    owner: owner.describe('For each step and view that has none of its own.'),
     warnAfter: duration.optional().describe('Send an alert if a run is still going after this long.'),
     dueBy: clockField.optional().describe("Alert if a run has not ended by this time of day, in the schedule's zone."),
     schedule: mapping(

@@ -23,6 +23,7 @@ const GROUPS: Record<string, Record<string, () => Promise<Command | Command[]>>>
     backfill: async () => (await import('./commands/backfill.js')).backfillCommand(),
   },
   'See what is happening:': {
+    freshness: async () => (await import('./commands/freshness.js')).freshnessCommand(),
     status: async () => (await import('./commands/status.js')).statusCommand(),
     runs: async () => (await import('./commands/runs.js')).runsCommand(),
     history: async () => (await import('./commands/history.js')).historyCommand(),

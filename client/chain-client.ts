@@ -15,6 +15,9 @@ import {
   type Watched,
   WorkflowType,
 } from '../engine/wire-names.js';
+import { type Freshness, freshnessOf } from '../freshness/overview/overview.js';
+import { narrowed } from '../freshness/overview/relations.js';
+import { wakeAlerts } from '../runs/alert-inbox.js';
 import { type HistoryOptions, readHistory } from '../runs/history/read-history.js';
 import type { ChainHistory } from '../runs/history/summary.js';
 import { acceptByName } from '../runs/holds.js';
@@ -24,6 +27,7 @@ import { runsToRerun } from '../runs/rerun.js';
 import { filteredRuns, type RunFilter } from '../runs/run-filter.js';
 import { hasYetToBegin, isIdleRerun } from '../runs/which-run.js';
 import { BackfillHandle } from './backfill-handle.js';
+import type { FreshnessOptions } from './freshness/read-overview.js';
 import { refuseIfAppliedPlain } from './plain-schedule.js';
 import { RunHandle } from './run-handle.js';
 import { planSchedules, type ScheduleChange, type ScheduledChain } from './schedules.js';
@@ -113,6 +117,13 @@ export class ChainClient {
     return (await filteredRuns(this.#client, this.taskQueue, filter)).map(summaryOf);
   }
 
+  /** How fresh each view of these chains is, the worst first, and what needs a person. `names` narrow it, as in the command. */
+  async freshness(options: FreshnessOptions & { names?: readonly string[] }): Promise<Freshness> {
+    const { readOverview } = await import('./freshness/read-overview.js');
+    const overview = await readOverview({ client: this.#client, taskQueue: this.taskQueue }, options);
+    return freshnessOf(narrowed(overview, options.names ?? []));
+  }
+
   /** What a chain's runs add up to, as far back as Temporal still has them. */
   history(chain: string, options: HistoryOptions = {}): Promise<ChainHistory> {
     return readHistory(this.#client, this.taskQueue, chain, options);
@@ -169,6 +180,12 @@ export class ChainClient {
     for (const { chain } of chains)
       if (chain.inheritsTarget) await refuseIfAppliedPlain(this.#client, this.taskQueue, chain.name);
     const schedules = await planSchedules(this.#client, this.taskQueue, chains, complete);
+    const records = { client: this.#client, taskQueue: this.taskQueue };
+    // The deadlines are then kept at once, and not within the hour.
+    for (const change of chains.some(({ chain }) => chain.dueBy && chain.schedule) ? schedules : []) {
+      const { apply } = change;
+      change.apply = () => apply().then(() => wakeAlerts(records));
+    }
     return [...schedules, ...(await planWatches(this.#client, this.taskQueue, chains, complete))];
   }
 

@@ -1,7 +1,10 @@
+export type { JobTime } from '../freshness/overview/job-time.js';
+export type { Attention, Freshness, FreshnessRow } from '../freshness/overview/overview.js';
 export type { HistoryOptions } from '../runs/history/read-history.js';
 export type { ChainHistory, StepHistory } from '../runs/history/summary.js';
 export type { RunFilter } from '../runs/run-filter.js';
 export type { BackfillHandle } from './backfill-handle.js';
 export { ChainClient, RunConflictError, type RunSummary } from './chain-client.js';
+export type { FreshnessOptions } from './freshness/read-overview.js';
 export type { RunHandle } from './run-handle.js';
 export type { ScheduleChange, ScheduledChain } from './schedules.js';

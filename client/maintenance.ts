@@ -1,5 +1,6 @@
 // A maintenance window is a state of the queue that lets jobs start.
 
+import { randomUUID } from 'node:crypto';
 import { jobQueueOf, type QueueState, readQueue, sendToQueue } from '../runs/queues.js';
 import type { Records } from '../runs/records.js';
 
@@ -7,7 +8,7 @@ import type { Records } from '../runs/records.js';
 export async function setWindow(records: Records, open: boolean): Promise<boolean> {
   const wasOpen = Boolean((await readJobQueue(records))?.window?.open);
   // Even then, since the message starts a queue that was terminated.
-  await sendToQueue(records, jobQueueOf(records.taskQueue), { window: open });
+  await sendToQueue(records, jobQueueOf(records.taskQueue), { window: open, requestId: randomUUID() });
   // The answer comes only once the queue has taken the message in.
   await readJobQueue(records);
   return wasOpen !== open;

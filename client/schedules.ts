@@ -16,7 +16,7 @@ import { waitingStarts, withRecord } from '../planning/waiting-starts.js';
 import { isSameName } from '../runs/which-run.js';
 
 export interface ScheduledChain {
-  chain: Pick<Chain, 'name' | 'schedule' | 'overlap' | 'targetLag' | 'usesRunTime' | 'inheritsTarget'> &
+  chain: Pick<Chain, 'name' | 'schedule' | 'overlap' | 'targetLag' | 'dueBy' | 'usesRunTime' | 'inheritsTarget'> &
     Partial<Pick<Chain, 'steps'>>;
   target?: string;
 }

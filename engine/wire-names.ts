@@ -12,6 +12,7 @@ export const WorkflowType = {
   record: 'fabricRefreshRecord',
   watch: 'fabricRefreshWatch',
   backfill: 'fabricRefreshBackfill',
+  alerts: 'fabricRefreshAlerts',
 } as const;
 
 export const NexusName = { service: 'mlvchain', refreshChain: 'refreshChain' } as const;
@@ -45,6 +46,7 @@ export type ActivityName =
   | 'mlvchainAccept'
   | 'mlvchainAlert'
   | 'mlvchainFindAlert'
+  | 'mlvchainSendAlerts'
   | 'mlvchainPlanBackfill'
   | 'mlvchainCheckOwnership'
   | 'mlvchainReadJobState';
@@ -57,6 +59,8 @@ export const Query = {
   tickets: 'mlvchainTickets',
   line: 'mlvchainLine',
   record: 'mlvchainRecord',
+  watchState: 'mlvchainWatchState',
+  undelivered: 'mlvchainUndelivered',
 } as const;
 
 /** What an operator can ask of a run. Each is both an update and a signal. */
@@ -81,6 +85,7 @@ export const Signal = {
   /** From an operator to a record, as an update. */
   accept: 'accept',
   toRecord: 'mlvchainEntry',
+  toAlerts: 'mlvchainAlert',
   /** To a job that an earlier release began. */
   joinQueue: 'mlvchainJoinQueue',
   toQueue: 'mlvchainTicket',
@@ -126,6 +131,11 @@ export const Metric = {
   permitsInUse: 'mlvchain_permits_in_use',
   waitingInLine: 'mlvchain_waiting_in_line',
   lag: 'mlvchain_lag_seconds',
+  outputLag: 'mlvchain_output_lag_seconds',
+  outputTargetLag: 'mlvchain_output_target_lag_seconds',
+  outputState: 'mlvchain_output_state',
+  attention: 'mlvchain_attention',
+  checkedAt: 'mlvchain_checked_timestamp_seconds',
   reusedSteps: 'mlvchain_reused_steps',
   lateRuns: 'mlvchain_late_runs',
   lateness: 'mlvchain_lateness_seconds',
@@ -146,6 +156,10 @@ export const Patch = {
   record: 'record',
   /** A queue applies the releases that reached it before it had taken over. */
   earlyReleases: 'early-releases',
+  /** A run that holds tells its chain's queue. */
+  holdingInLine: 'holding-in-line',
+  /** A call to an activity says which format it is in. */
+  stamps: 'stamps',
 } as const;
 
 /** The `type` of the `ApplicationFailure` that ends a run. */
@@ -170,7 +184,7 @@ export const InternalFailureType = {
   /** The job workflow's result is the first detail. */
   JobFailed: 'JobFailed',
   Refused: 'Refused',
-  WebhookFailed: 'WebhookFailed',
+  NewerFormat: 'NewerFormat',
 } as const;
 
 export function chainWorkflowId(chain: string, target?: string): string {
@@ -222,6 +236,11 @@ export function jobQueueId(taskQueue: string): string {
 /** An item's record. Without an item, the task queue's own. */
 export function recordId(taskQueue: string, itemId = 'all'): string {
   return `mlvchain-record/${taskQueue}/${itemId}`;
+}
+
+/** The task queue's alerts: what has been told, and what has yet to be delivered. */
+export function alertsWorkflowId(taskQueue: string): string {
+  return `mlvchain-alerts/${taskQueue}`;
 }
 
 export function watchWorkflowId(taskQueue: string, chain: string, target?: string): string {

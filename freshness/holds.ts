@@ -96,6 +96,12 @@ export function acceptance(
   };
 }
 
+/** Whether the last job on any of these views failed, or a gate holds one back. */
+export function isTroubled(record: ItemRecord, views: ViewSet): boolean {
+  const hasFailed = failedSince(record, { views, since: 0 }, '') !== undefined;
+  return hasFailed || breachesOf(record, views).length + unjudgedJobs(record, views).length > 0;
+}
+
 /** The views of a record that hold readers back. */
 export function heldViews(record: ItemRecord): string[] {
   return namesOf(breachesOf(record, undefined), unjudgedJobs(record, undefined));

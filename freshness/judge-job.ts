@@ -93,7 +93,11 @@ function verdictsOf({ quality }: Gate, evidence: QualityEvidence, { verdicts = {
       const alone = { view, refresh: row, sources: row.policy === 'none' ? [] : [row] };
       const [finding] = alone.sources.length > 0 ? judgeView(quality, alone, { startedAt: at, endedAt: at }) : [];
       const dropped = finding?.verdict === 'breached' ? { at, message: finding.text } : undefined;
-      found.push([view, { judgedThrough: at, dropped, rebuiltAt: !finding && row.policy === 'full' ? at : undefined }]);
+      const counts = row.policy === 'none' ? undefined : { at, processed: row.rowsProcessed, dropped: row.rowsDropped };
+      found.push([
+        view,
+        { judgedThrough: at, counts, dropped, rebuiltAt: !finding && row.policy === 'full' ? at : undefined },
+      ]);
     }
   }
   for (const [written, columns] of Object.entries(quality.unique ?? {})) {

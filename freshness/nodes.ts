@@ -17,6 +17,7 @@ export interface Node {
   /** What has one is an output. */
   lagMs?: number;
   optional?: boolean;
+  owner?: string;
   /** A step counts as one view. One that starts no job has none. */
   view?: View;
   /** Only a step has it. `timedStep` is its name, if its parameters may change with the run's time. */
@@ -29,6 +30,9 @@ export interface NodePast extends ViewPast {
   /** The completed jobs that covered it, the latest first. */
   jobs: RecordedJob[];
 }
+
+// A long name loses its middle on the way into a record.
+const NAME_KEPT = 39;
 
 /** What the records say of each node that has jobs. */
 export function nodePasts(nodes: readonly Node[], records: ReadonlyMap<string, ItemRecord>): Map<string, NodePast> {
@@ -57,7 +61,8 @@ export function nodePasts(nodes: readonly Node[], records: ReadonlyMap<string, I
 function stepPast(record: ItemRecord, { timedStep, ...work }: NonNullable<Node['work']>): NodePast {
   const { sourceKeys, sources, views } = work;
   const isOwn = (job: RecordedJob): boolean =>
-    serves(job, work) || (timedStep !== undefined && (job.step?.endsWith(`/${timedStep}`) ?? job.sources === sources));
+    serves(job, work) ||
+    (timedStep !== undefined && (job.step?.endsWith(`/${timedStep}`.slice(-NAME_KEPT)) ?? job.sources === sources));
   const jobs = (record.jobs ?? []).filter((job) => job.result === 'completed' && isOwn(job));
   // Another chain may list other sources for the same work, and its job then hides nothing.
   const last = jobs.find(({ versions = {} }) => sourceKeys?.every((key) => key in versions) ?? true);

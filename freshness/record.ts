@@ -6,7 +6,6 @@ import type { Versions } from '../engine/job/reuse/rules.js';
 import type { Item } from '../engine/plan/item.js';
 import type { Gate } from '../engine/plan/quality.js';
 import { intersection, union, type ViewSet } from '../engine/plan/view-sets.js';
-import type { RunKey } from '../engine/report/run-label.js';
 import { mergeVerdicts, type Verdict } from './verdicts.js';
 
 export interface RecordedJob {
@@ -48,13 +47,9 @@ export interface ItemRecord {
   verdicts?: Record<string, Verdict>;
   /** What earlier releases stored has been added. */
   imported?: boolean;
-  /** The task queue's own record has these two. The lakehouses that have held a reader back, by id, for `accept` to find. */
+  /** The task queue's own record has this: the lakehouses that have held a reader back, by id, for `accept` to find. */
   lakehouses?: Record<string, Item>;
-  /** By chain and target: the latest runs that sent an alert, and when one last said `recovered`. */
-  alerts?: Record<string, { runs: SentAlert[]; recoveredAt: number }>;
 }
-
-export type SentAlert = RunKey & { at: string; sentAt: number };
 
 // As many as Fabric lists.
 const RECENT_JOBS = 100;
@@ -62,32 +57,20 @@ const RECENT_JOBS = 100;
 const HISTORY_MS = 8 * 86_400_000;
 const HISTORY_VIEWS = 20_000;
 const VIEWS_PER_JOB = 10;
-const ALERTED_RUNS = 10;
 
 export function mergeRecords(entries: readonly ItemRecord[]): ItemRecord {
   const jobs = new Map<string, RecordedJob>();
   const verdicts = new Map<string, Verdict>();
-  const alerts = new Map<string, NonNullable<ItemRecord['alerts']>[string]>();
   for (const entry of entries) {
     for (const job of entry.jobs ?? []) jobs.set(job.job.id, mergeJobs(jobs.get(job.job.id) ?? job, job));
     for (const [view, verdict] of Object.entries(entry.verdicts ?? {}))
       verdicts.set(view, mergeVerdicts(verdicts.get(view) ?? verdict, verdict));
-    for (const [chain, sent] of Object.entries(entry.alerts ?? {})) {
-      const known = alerts.get(chain) ?? sent;
-      const recoveredAt = Math.max(known.recoveredAt, sent.recoveredAt);
-      const all = [...known.runs, ...sent.runs]
-        .filter(({ sentAt }) => sentAt > recoveredAt)
-        .sort((a, b) => b.sentAt - a.sentAt);
-      const runs = all.filter(({ runId }, index) => all.findIndex((run) => run.runId === runId) === index);
-      alerts.set(chain, { runs: runs.slice(0, ALERTED_RUNS), recoveredAt });
-    }
   }
   return {
     jobs: stillNeeded([...jobs.values()].sort((a, b) => b.at - a.at)),
     verdicts: Object.fromEntries(verdicts),
     imported: entries.some(({ imported }) => imported),
     lakehouses: Object.assign({}, ...entries.map(({ lakehouses }) => lakehouses)),
-    alerts: Object.fromEntries(alerts),
   };
 }
 

@@ -10,6 +10,8 @@ export interface Breach {
 export interface Verdict {
   /** The last row that has been judged. */
   judgedThrough?: string;
+  /** Those of the last refresh that wrote rows. */
+  counts?: { at: string; processed: number | null; dropped: number | null };
   dropped?: Breach;
   /** The last full refresh that kept to the limits on dropped rows. */
   rebuiltAt?: string;
@@ -21,6 +23,7 @@ export interface Verdict {
 export function mergeVerdicts(one: Verdict, other: Verdict): Verdict {
   return {
     judgedThrough: later(one.judgedThrough, other.judgedThrough, (time) => time),
+    counts: later(one.counts, other.counts, ({ at }) => at),
     dropped: later(one.dropped, other.dropped, ({ at }) => at),
     rebuiltAt: later(one.rebuiltAt, other.rebuiltAt, (time) => time),
     // Where two gates have different keys on a view, the one that is breached stands.

@@ -1,13 +1,13 @@
 import { dirname } from 'node:path';
-import { includedFinder } from '../chain/chain-folder.js';
+import { findChain, includedFinder, type NamedChains } from '../chain/chain-folder.js';
 import { type ChainSource, parseSource } from '../chain/chain-text.js';
 import { includesChains } from '../chain/includes.js';
 import type { ParsedChain } from '../chain/parse-chain.js';
 import { readOneFile } from '../chain/read-file.js';
 import type { ChainDocument } from '../chain/schema.js';
 import type { VariableOptions } from '../chain/variables.js';
-import { MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
-import { invalid } from '../engine/plan/invalid-chain.js';
+import { type Chain, MAX_CHAIN_BYTES } from '../engine/plan/chain.js';
+import { InvalidChainError, invalid } from '../engine/plan/invalid-chain.js';
 import { withExports } from './with-exports.js';
 
 export interface FileOptions extends VariableOptions {
@@ -19,6 +19,21 @@ export interface FileOptions extends VariableOptions {
 export async function loadChainFile(path: string, options: FileOptions = {}): Promise<ParsedChain & ChainSource> {
   const source = await withExports(await readChainFile(path, options), options);
   return { ...source, ...parseSource(source, options) };
+}
+
+/** The chain of that name in the worker's folder, if that is at hand and has one that can be read. */
+export async function workersChain(
+  name: string,
+  options: FileOptions,
+  chains: NamedChains | undefined = options.workerChains,
+): Promise<Chain | undefined> {
+  try {
+    const source = await findChain(chains ?? [], name, options);
+    return parseSource(await withExports(source, options), options).chain;
+  } catch (error) {
+    if (!(error instanceof InvalidChainError)) throw error;
+    return undefined;
+  }
 }
 
 /** Its neighbours are read only if it includes a chain. */

@@ -3,7 +3,7 @@
 import { shortName, viewKey } from '../chain/derived/table-patterns.js';
 import { viewGraph } from '../chain/derived/view-graph.js';
 import { type Read, type ResolvedStep, usesOf } from '../engine/job/resolved-step.js';
-import type { Chain } from '../engine/plan/chain.js';
+import { type Chain, ownerOf } from '../engine/plan/chain.js';
 import { inOrder } from '../engine/plan/graph.js';
 import { type LookUp, resolveSteps } from '../engine/prepare/resolve.js';
 import { addReuseRules, unknownOn } from '../engine/prepare/reuse-rules.js';
@@ -35,7 +35,8 @@ export async function chainNodes(chain: Chain, lookUp: LookUp): Promise<Node[]> 
     const step = steps.get(own?.step ?? key);
     if (!step) continue;
     const above = (graph.get(key) ?? []).flatMap((other) => nodes.get(other) ?? []);
-    const common = { step: step.name, item: step.item, above: [...new Set(above.map(({ name }) => name))] };
+    const owner = ownerOf(chain, step.name, own && viewKey(own.address));
+    const common = { step: step.name, item: step.item, owner, above: [...new Set(above.map(({ name }) => name))] };
     const { optional, targetLag } = chain.steps[step.name] ?? {};
     if (own) {
       const name = shortName(own.address);

@@ -55,6 +55,7 @@ export async function planBackfill(input: unknown, options: InputOptions): Promi
       rerunFrom,
       stopOnFailure,
       alertRoutes: options.alertRoutes,
+      owner: chain.owner,
     };
   } catch (error) {
     if (error instanceof InvalidChainError) return { invalid: error.message };

@@ -218,7 +218,7 @@ export function planOf(source: ChainSource, request: ParsedRequest, options: Inp
 // Leaves out what cannot change a step's result, so that raising a timeout does not redo the steps that succeeded.
 export function fingerprint(step: Step, full: boolean): string {
   const { description, optional, timeout, waitTimeout, retry, poll, dependsOn, ...rest } = step;
-  const { freshFor, sources, maxAge, leftOutAbove, targetLag, ...work } = rest;
+  const { freshFor, sources, maxAge, leftOutAbove, targetLag, owner, ...work } = rest;
   const canonicalForm = JSON.stringify([work, dependsOn.toSorted(), full && 'lakehouse' in step], asPlainNumber);
   return createHash('sha256').update(canonicalForm).digest('hex').slice(0, 12);
 }

@@ -21,15 +21,15 @@ export interface Looking extends ReuseAccess {
 }
 
 // A name can pass to another lakehouse while the old one stays readable and quiet.
-const NAMES_MS = 5 * 60_000;
+export const NAMES_MS = 5 * 60_000;
 
 export function nodesOf({ fabric, sharing, call }: Looking, chain: Chain): Promise<Node[]> {
   const find: LookUp = async (list, names) => {
     const ask = () => withinBudget(() => lookUp(fabric, list, names, call), call);
     const key = JSON.stringify([list, names]);
-    const { value } = await sharing.calls.get(key, sharing.maxAgeMs && NAMES_MS, ask);
+    const { value } = await sharing.calls.get(key, sharing.namesSince, ask);
     return value.some((lookup) => 'problem' in lookup)
-      ? (await sharing.calls.get(key, sharing.maxAgeMs, ask)).value
+      ? (await sharing.calls.get(key, sharing.since, ask)).value
       : value;
   };
   return chainNodes(chain, find);

@@ -13,10 +13,12 @@ import type { SharedCalls } from './shared-calls.js';
 /** With `untilChange`, the oldest change is all that matters, so the reading may end there. */
 export type Wanted = { source: ViewSource; since?: TableCursor; untilChange?: boolean };
 
-/** For those who only look: an answer that another of them got within `maxAgeMs` will do. */
+/** For those who only look: an answer that another of them asked for from `since` on will do. */
 export interface Sharing {
   calls: SharedCalls;
-  maxAgeMs: number;
+  since: number;
+  /** The same, for what a name stands for. */
+  namesSince: number;
 }
 
 const READS_AT_ONCE = 16;
@@ -111,7 +113,7 @@ export class Readings {
 
   async #shared<Value>(key: string, make: () => Promise<Value>, lasts?: (value: Value) => boolean): Promise<Value> {
     if (!this.#sharing) return make();
-    const { value, at } = await this.#sharing.calls.get(key, this.#sharing.maxAgeMs, make, lasts);
+    const { value, at } = await this.#sharing.calls.get(key, this.#sharing.since, make, lasts);
     this.readAt = Math.min(this.readAt, at);
     return value;
   }

@@ -11,16 +11,16 @@ const MAX_ANSWERS = 50_000;
 export class SharedCalls {
   readonly #answers = new Map<string, Answer>();
 
-  /** `at` is a time at which the answer held. One that `lasts` never gets too old. */
+  /** An answer that was asked for from `since` on will do. `at` is a time at which the answer held. One that `lasts` never gets too old. */
   async get<Value>(
     key: string,
-    maxAgeMs: number,
+    since: number,
     make: () => Promise<Value>,
     lasts?: (value: Value) => boolean,
   ): Promise<{ value: Value; at: number }> {
     const now = Date.now();
     const known = this.#answers.get(key);
-    if (known && (known.lasts || now - known.askedAt < maxAgeMs)) {
+    if (known && (known.lasts || known.askedAt >= since)) {
       // The call may have ended with the one who made it.
       const [answer] = await Promise.allSettled([known.value as Promise<Value>]);
       if (answer.status === 'fulfilled') return { value: answer.value, at: known.lasts ? now : known.askedAt };

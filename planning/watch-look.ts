@@ -6,16 +6,19 @@ import { findChain, type NamedChains } from '../chain/chain-folder.js';
 import { parseSource } from '../chain/chain-text.js';
 import { isDerived } from '../chain/derived/step-views.js';
 import { lagsOf } from '../chain/lags.js';
+import { NewerFormatError } from '../engine/format.js';
+import type { Chain } from '../engine/plan/chain.js';
 import { RUN_STATUSES } from '../engine/report/report.js';
 import { durationMs } from '../engine/text/duration.js';
 import { cut, wellFormed } from '../engine/text/text.js';
 import type { OpenRun, WatchName, WatchState } from '../engine/watch/watch-state.js';
 import { sanitized } from '../fabric/failure.js';
+import type { WatchedChain } from '../freshness/watch/due.js';
 import { afterProblem, type Decision, decideLook, type Watching } from '../freshness/watch/look.js';
 import { lastReadAt, newMemory, type WatchMemory, type WatchRun } from '../freshness/watch/memory.js';
 import { describeRun } from '../runs/listed-run.js';
 import { finalReport } from '../runs/read-run.js';
-import { type Looking, nodesOf, readStandings } from './read-standings.js';
+import { type Looking, NAMES_MS, nodesOf, readStandings } from './read-standings.js';
 import * as replay from './replay/watch-versions.js';
 import type { SharedCalls } from './shared-calls.js';
 import { withExports } from './with-exports.js';
@@ -37,13 +40,13 @@ const NO_LAG = 'The chain on the worker has no targetLag. Deploy it, or end the 
 
 const times = z.record(z.string(), z.number());
 // What is lost costs at most an early run or a repeated alert.
-const memorySchema: z.ZodType<WatchMemory> = z
+export const memorySchema: z.ZodType<WatchMemory> = z
   .object({
     failures: z.record(z.string(), z.object({ count: z.number(), since: z.number(), at: z.number() })),
     overheadMs: z.record(z.string(), z.array(z.number())),
     readAt: z.number().optional(),
     unreadable: times,
-    told: times,
+    told: z.record(z.string(), z.object({ at: z.number(), seenAt: z.number(), owner: z.string().optional() })),
     problemSince: z.number().optional(),
     lastRun: z.object({ workflowId: z.string(), runId: z.string(), status: z.enum(RUN_STATUSES) }).optional(),
     replaces: z.string().optional(),
@@ -60,28 +63,37 @@ export async function look(
   const watching: Watching = { ...state, name, memory, runs: [], now: Date.now() };
   try {
     // The runs come first, so that the records have every job of one that has ended.
-    watching.runs = await Promise.all(state.runs.map((run) => readRun(access.client, run)));
+    watching.runs = await Promise.all(state.runs.map((run) => readWatchRun(access.client, run)));
     // A fixed time, since no node depends on it.
     const options = { target: name.target, defaultTarget: worker.target, at: new Date(0).toISOString() };
     const source = await findChain(worker.chains ?? [], name.chain, options);
     const { chain } = parseSource(await withExports(source, options), options);
     const [tightest] = lagsOf(chain);
     if (!tightest) throw new Error(NO_LAG);
-    const maxAgeMs = afresh ? 0 : durationMs(tightest) * SHARED_PART_OF_LAG;
-    const looking = { ...access, sharing: { calls: access.calls, maxAgeMs } };
+    const ago = (ms: number): number => watching.now - (afresh ? 0 : ms);
+    const sharing = {
+      calls: access.calls,
+      since: ago(durationMs(tightest) * SHARED_PART_OF_LAG),
+      namesSince: ago(NAMES_MS),
+    };
+    const looking = { ...access, sharing };
     const nodes = await nodesOf(looking, chain);
     if (replaces) await replay.inheritVersions(access, name, replaces, chain, nodes);
     const { standings, readAt } = await readStandings(looking, nodes, (key) => lastReadAt(memory, key));
-    const shape = { concurrency: chain.concurrency, derived: Object.values(chain.steps).some(isDerived) };
-    return decideLook({ ...watching, now: Date.now() }, shape, standings, readAt);
+    return decideLook({ ...watching, now: Date.now() }, shapeOf(chain), standings, readAt);
   } catch (error) {
+    if (error instanceof NewerFormatError) throw error;
     // Whatever the cause, a watch that cannot look must say so.
     const problem = wellFormed(cut(sanitized(error instanceof Error ? error.message : String(error), 4000), 1000));
     return afterProblem({ ...watching, memory: { ...memory, replaces }, now: Date.now() }, problem);
   }
 }
 
-async function readRun(client: Client, { workflowId, runId, startedAt, plan }: OpenRun): Promise<WatchRun> {
+export function shapeOf({ concurrency, steps }: Chain): WatchedChain {
+  return { concurrency, derived: Object.values(steps).some(isDerived) };
+}
+
+export async function readWatchRun(client: Client, { workflowId, runId, startedAt, plan }: OpenRun): Promise<WatchRun> {
   const first = await describeRun(client, workflowId, runId);
   // A reset terminates a run, and goes on under the same id.
   const run = first?.temporalStatus === 'TERMINATED' ? await describeRun(client, workflowId) : first;

@@ -1,6 +1,7 @@
 // Reaching a queue by its id, and starting it again where it has stopped.
 
 import { WorkflowNotFoundError } from '@temporalio/common';
+import { STAMP } from '../engine/format.js';
 import type { Line, QueueAddress, QueueMessage } from '../engine/queue/line.js';
 import { newLine, takeOver } from '../engine/queue/line.js';
 import * as replay from '../engine/replay/queues.js';
@@ -23,7 +24,7 @@ export async function sendToQueue(
 ): Promise<void> {
   const { workflowId, forJobs } = address;
   try {
-    return await client.workflow.getHandle(workflowId).signal(Signal.toQueue, message);
+    return await client.workflow.getHandle(workflowId).signal(Signal.toQueue, message, STAMP);
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   }
@@ -35,7 +36,7 @@ export async function sendToQueue(
     taskQueue,
     args: [{ address, line: newLine(address), recover: forJobs || recoverFrom !== undefined, recoverFrom }],
     signal: Signal.toQueue,
-    signalArgs: [message],
+    signalArgs: [message, STAMP],
   });
 }
 

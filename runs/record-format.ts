@@ -1,12 +1,11 @@
 // A record's entries as Temporal holds them.
 
-import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import { z } from 'zod';
+import { FORMAT, formatOf, NewerFormatError, STAMP } from '../engine/format.js';
 import { STEP_KINDS } from '../engine/plan/chain.js';
 import { type ItemRecord, withoutOldestVersions } from '../freshness/record.js';
+import { packed, unpacked } from './packed.js';
 
-// Smaller ones stay readable in the UI.
-const COMPRESS_FROM_BYTES = 32_000;
 // Temporal warns of a payload from 512 KiB, and refuses one from 2 MiB.
 const MAX_BYTES = 1_000_000;
 
@@ -60,6 +59,7 @@ const recordSchema: z.ZodType<ItemRecord> = z
       z
         .object({
           judgedThrough: text,
+          counts: z.object({ at: text, processed: z.number().nullable(), dropped: z.number().nullable() }),
           dropped: breach,
           rebuiltAt: text,
           key: z.object({ checkedAt: text, breach: breach.optional() }),
@@ -72,32 +72,20 @@ const recordSchema: z.ZodType<ItemRecord> = z
       text,
       z.object({ kind: z.enum(STEP_KINDS), workspaceId: text, workspace: text.optional(), itemId: text, name: text }),
     ),
-    alerts: z.record(
-      text,
-      z.object({
-        runs: z.array(z.object({ workflowId: text, runId: text, at: text, sentAt: z.number() })),
-        recoveredAt: z.number(),
-      }),
-    ),
   })
   .partial();
 
-const compressed = z.object({ brotli: z.base64() });
-
 export function pack(record: ItemRecord): object {
-  const json = JSON.stringify(record);
-  if (json.length < COMPRESS_FROM_BYTES) return record;
-  const brotli = brotliCompressSync(json, { params: { [constants.BROTLI_PARAM_QUALITY]: 5 } }).toString('base64');
-  const canShrink = brotli.length > MAX_BYTES && record.jobs?.some(({ versions }) => versions);
-  return canShrink ? pack(withoutOldestVersions(record)) : { brotli };
+  const { payload, bytes } = packed(record);
+  const canShrink = bytes > MAX_BYTES && record.jobs?.some(({ versions }) => versions);
+  return canShrink ? pack(withoutOldestVersions(record)) : { ...payload, ...STAMP };
 }
 
 /** The UI lets anyone send any signal, so what is no entry is passed over. */
 export function unpack(entry: unknown): ItemRecord {
-  const { brotli } = compressed.safeParse(entry).data ?? {};
+  if (formatOf(entry) > FORMAT) throw new NewerFormatError();
   try {
-    const plain = brotli ? JSON.parse(brotliDecompressSync(Buffer.from(brotli, 'base64')).toString()) : entry;
-    return recordSchema.parse(plain);
+    return recordSchema.parse(unpacked(entry));
   } catch {
     return {};
   }

@@ -2,7 +2,7 @@ import type { WorkerPlugin } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
 import { NexusName } from '../engine/wire-names.js';
 import { nexusService } from './nexus-service.js';
-import * as replay from './replay/watches.js';
+import { prepareTaskQueue } from './task-queue.js';
 
 /** Adds mlvchain's activities and Nexus service to a worker. Its workflows file must re-export `mlvchain/workflows`. */
 export function mlvchainPlugin(options: ActivityOptions & PluginOptions = {}): WorkerPlugin {
@@ -11,7 +11,7 @@ export function mlvchainPlugin(options: ActivityOptions & PluginOptions = {}): W
     name: 'mlvchain',
     async runWorker(worker, next) {
       // Side by side, since a host expects its worker to be running as soon as it has called `run`.
-      await Promise.all([next(worker), replay.replaceWatches(worker)]);
+      await Promise.all([next(worker), prepareTaskQueue(worker, options)]);
     },
     configureWorker(worker) {
       const own = worker.nexusServices ?? [];

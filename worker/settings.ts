@@ -22,6 +22,8 @@ const count = (min: number, max: number): z.ZodType<number> => {
   return z.coerce.number({ error }).int(error).min(min, error).max(max, error);
 };
 
+const host = z.union([z.ipv4(), z.ipv6()], 'must be an IP address, such as 0.0.0.0').default('127.0.0.1');
+
 const IDS = 'workspace ids, not names, with commas between';
 const workspaceIds = z
   .string()
@@ -52,8 +54,12 @@ const schema = z.object({
   MLVCHAIN_TEAMS_URL: url.optional(),
   MLVCHAIN_SLACK_URL: url.optional(),
   MLVCHAIN_UI_URL: url.optional(),
+  MLVCHAIN_HEARTBEAT_URL: url.optional(),
+  MLVCHAIN_STATUS_PORT: count(1, 65_535).optional(),
+  MLVCHAIN_STATUS_HOST: host,
+  MLVCHAIN_STATUS_URL: url.optional(),
   MLVCHAIN_METRICS_PORT: count(1, 65_535).optional(),
-  MLVCHAIN_METRICS_HOST: z.union([z.ipv4(), z.ipv6()], 'must be an IP address, such as 0.0.0.0').default('127.0.0.1'),
+  MLVCHAIN_METRICS_HOST: host,
   MLVCHAIN_LOG_LEVEL: z
     .string()
     .toLowerCase()
@@ -84,15 +90,28 @@ const schema = z.object({
   NO_PROXY: z.string().default(''),
 });
 
-export type Settings = z.output<typeof schema>;
+const OWNERS_URL = /^MLVCHAIN_(WEBHOOK|TEAMS|SLACK)_URL_(\w+)$/;
+
+export type Settings = z.output<typeof schema> & Pick<AlertOptions, 'owners'>;
 
 export const SETTING_NAMES = Object.keys(schema.shape);
 
 export function readSettings(env: NodeJS.ProcessEnv = process.env): Settings {
   const given = withoutEmpty(env);
   const result = schema.safeParse({ HTTPS_PROXY: given.https_proxy, NO_PROXY: given.no_proxy, ...given });
-  if (result.success) return result.data;
-  throw new SettingsError(result.error.issues.map(({ path, message }) => `${String(path[0])} ${message}.`).join('\n'));
+  const ofOwners = z
+    .record(z.string(), url)
+    .safeParse(Object.fromEntries(Object.entries(given).filter(([name]) => OWNERS_URL.test(name))));
+  if (!result.success || !ofOwners.success) {
+    const issues = [result, ofOwners].flatMap(({ error }) => error?.issues ?? []);
+    throw new SettingsError(issues.map(({ path, message }) => `${String(path[0])} ${message}.`).join('\n'));
+  }
+  const owners: Settings['owners'] = {};
+  for (const [name, address] of Object.entries(ofOwners.data)) {
+    const [, destination = '', owner = ''] = OWNERS_URL.exec(name) ?? [];
+    owners[owner] = { ...owners[owner], [`${destination.toLowerCase()}Url`]: address };
+  }
+  return { ...result.data, owners };
 }
 
 /** Compose and CI systems pass a variable that is not set as an empty text. */
@@ -108,7 +127,9 @@ export function alertOptions(settings: Settings): AlertOptions {
     webhookEvents: settings.MLVCHAIN_WEBHOOK_EVENTS,
     teamsUrl: settings.MLVCHAIN_TEAMS_URL,
     slackUrl: settings.MLVCHAIN_SLACK_URL,
+    owners: settings.owners,
     uiUrl: settings.MLVCHAIN_UI_URL,
+    statusUrl: settings.MLVCHAIN_STATUS_URL,
   };
 }
 

@@ -1,14 +1,15 @@
 import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
-import * as replay from './replay/watches.js';
 import { alertOptions, fabricOptions, type Settings } from './settings.js';
 import { SHUTDOWN_TIMEOUT_MS, supervise } from './supervise.js';
+import { prepareTaskQueue } from './task-queue.js';
 import type { TemporalServer } from './temporal-server.js';
 import { workflowBundle } from './workflow-bundle.js';
 
 export interface RunningWorker {
   /** Rejects if the worker fails. */
   ended: Promise<void>;
+  isRunning(): boolean;
   /** Lets calls in flight finish. Open runs go on with the next worker. */
   stop(): Promise<void>;
 }
@@ -57,7 +58,7 @@ export async function startWorker(
     maxCachedWorkflows: 600,
     stickyQueueScheduleToStartTimeout: '5s',
   }).catch(throwWorkerError);
-  await replay.replaceWatches(worker);
+  await prepareTaskQueue(worker, options);
   let stopRequested = false;
   const ended = supervise(worker, () => stopRequested)
     .then(() => connection.close())
@@ -66,6 +67,7 @@ export async function startWorker(
   ended.catch(() => {});
   return {
     ended,
+    isRunning: () => worker.getState() === 'RUNNING',
     stop() {
       if (worker.getState() === 'RUNNING') {
         stopRequested = true;

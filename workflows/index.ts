@@ -1,4 +1,5 @@
 // Every function exported here becomes a workflow type in the host's worker, so there are no helpers among them.
+export { fabricRefreshAlerts } from './alerts.js';
 export { fabricRefreshBackfill } from './backfill/backfill.js';
 export { fabricRefreshChain, fabricRefreshLakehouse } from './chain/chain.js';
 export { fabricChainMessages } from './chain/chain-messages.js';

@@ -1,7 +1,6 @@
 import {
   allHandlersFinished,
   condition,
-  continueAsNew,
   defineQuery,
   defineSignal,
   defineUpdate,
@@ -15,6 +14,7 @@ import { Query, Signal } from '../engine/wire-names.js';
 import { ASKING_TEMPORAL, activities } from './shared/calls.js';
 import { withCancelFlag } from './shared/cancellation.js';
 import { reject } from './shared/controls.js';
+import { continueWith, followUpgrades } from './shared/format.js';
 import { INTERNAL } from './shared/messages.js';
 import { Ownership } from './shared/ownership.js';
 
@@ -51,11 +51,11 @@ export function fabricRefreshRecord({ entries }: { entries: unknown[] }): Promis
         .catch(() => undefined);
       await condition(allHandlersFinished);
       // A reset to this point brings back a merge that lacks all that came later.
-      if (whole && ownership.resets() === resets)
-        await continueAsNew<typeof fabricRefreshRecord>({ entries: [whole, ...entries.slice(known)] });
+      if (whole && ownership.resets() === resets) await continueWith({ entries: [whole, ...entries.slice(known)] });
     }
   });
 }
+followUpgrades(fabricRefreshRecord);
 
 async function accept(workflowId: string, view: unknown): Promise<string[]> {
   if (view !== undefined && view !== null && typeof view !== 'string')

@@ -1,6 +1,7 @@
-import { condition, continueAsNew, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
+import { condition, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import { withCancelFlag } from './shared/cancellation.js';
 import { cancelledOrStopped } from './shared/children.js';
+import { continueWith, followUpgrades } from './shared/format.js';
 import { acceptWaiters } from './shared/id-lock.js';
 import { recheckSignal } from './shared/messages.js';
 import { Ownership } from './shared/ownership.js';
@@ -21,10 +22,11 @@ export function fabricRefreshTurn(input: TurnInput): Promise<void> {
     const cancelled = cancelledOrStopped(cancelRequested, ownership);
     const holder = acceptWaiters(waiters, () => checkEveryMs && ownership.check());
     await condition(() => !ownership.recovering() && (cancelled() || workflowInfo().continueAsNewSuggested));
-    if (!cancelled()) await continueAsNew<typeof fabricRefreshTurn>(input);
+    if (!cancelled()) await continueWith(input);
     // Its run has gone without giving the permit back.
     if (input.queueId && (cancelRequested() || ownership.disowned))
       await Promise.allSettled([getExternalWorkflowHandle(input.queueId).signal(recheckSignal)]);
     await holder.release();
   });
 }
+followUpgrades(fabricRefreshTurn);

@@ -32,16 +32,19 @@ export function keysFor(views: readonly StepView[]): Required<Pick<LakehouseStep
     places.set(key, place);
     return place;
   };
-  const derived = views.map(({ address, reads, hash, alwaysBehind, quality, targetLag }): [string, DerivedView] => [
-    viewKey(address),
-    {
-      reads: reads.map(placeOf),
-      hash,
-      ...(alwaysBehind && { alwaysBehind }),
-      ...(quality && { quality }),
-      ...(targetLag && { targetLag }),
-    },
-  ]);
+  const derived = views.map(
+    ({ address, reads, hash, alwaysBehind, quality, targetLag, owner }): [string, DerivedView] => [
+      viewKey(address),
+      {
+        reads: reads.map(placeOf),
+        hash,
+        ...(alwaysBehind && { alwaysBehind }),
+        ...(quality && { quality }),
+        ...(targetLag && { targetLag }),
+        ...(owner && { owner }),
+      },
+    ],
+  );
   return { views: derived.map(([name]) => name), sources, derived: Object.fromEntries(derived) };
 }
 

@@ -34,7 +34,7 @@ export function ownViews(exported: Exported, entries: Entries, names: ReadonlyMa
   };
   const problems = exported.gone.filter((table) => !settingsOf(table).external).map(goneProblem);
   const own = views.flatMap(({ address, reads, unknown, ...view }): OwnView[] => {
-    const { external, sources, sourcesFrom = '', quality, targetLag } = settingsOf(address);
+    const { external, sources, sourcesFrom = '', quality, targetLag, owner } = settingsOf(address);
     if (external) return [];
     // No more are shown, and each name costs a search.
     if (unknown && !sources && problems.length < MAX_SHOWN) {
@@ -48,7 +48,14 @@ export function ownViews(exported: Exported, entries: Entries, names: ReadonlyMa
     const { unique, ...limits } = quality ?? {};
     const gate = { ...limits, ...(unique && { unique: { [viewKey(address)]: unique } }) };
     return [
-      { ...view, address, targetLag, reads: distinctTables([...reads, ...added]), ...(quality && { quality: gate }) },
+      {
+        ...view,
+        address,
+        targetLag,
+        owner,
+        reads: distinctTables([...reads, ...added]),
+        ...(quality && { quality: gate }),
+      },
     ];
   });
   if (problems.length > 0) throw new InvalidChainError(problems);

@@ -20,13 +20,15 @@ export function historyCommand(): Command {
       const { historyLines } = await import('../render/history-text.js');
       const chain = isFileName(given) ? (await loadChainFile(given, options)).chain : undefined;
       const name = chain?.name ?? given;
+      const { workersChain } = await import('../../planning/chain-file.js');
+      const written = chain ?? (await workersChain(given, options));
       const history = await withTemporal(flags, async (temporal) => {
         const { chains, within, embedded } = temporal;
         const since = await sinceIn(async () =>
           chain ? chain.schedule?.timeZone : scheduledZone(temporal, name, options.target ?? options.defaultTarget),
         );
         const beforeQueries = async (): Promise<void> => embedded?.startWorker('queriesOnly');
-        return within(() => chains.history(name, { ...options, since, beforeQueries }), READ_MS);
+        return within(() => chains.history(name, { ...options, since, beforeQueries, written }), READ_MS);
       });
       if (history.runs + history.skipped === 0) {
         const fix = `"mlvchain runs${flags.local ? ' --local' : ''}" lists those that Temporal still has`;

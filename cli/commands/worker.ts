@@ -16,7 +16,7 @@ async function work(flags: { local?: boolean }): Promise<void> {
   const { chainFilesIn } = await import('../../chain/chain-folder.js');
   const { createLogger, installRuntime } = await import('../../worker/logging.js');
   const { nexusService } = await import('../../worker/nexus-service.js');
-  const { activityOptions, startWorker } = await import('../../worker/worker.js');
+  const { startWorkerWithPage } = await import('../../worker/with-page.js');
   const { uiLink } = await import('../temporal/connect.js');
   const { withTemporal } = await import('../temporal/with-temporal.js');
   await withTemporal({ ...flags, usualPorts: true }, async (temporal) => {
@@ -30,16 +30,12 @@ async function work(flags: { local?: boolean }): Promise<void> {
     installRuntime(logger, port === undefined ? undefined : { host, port });
     const services = settings.MLVCHAIN_NEXUS ? [nexusService()] : [];
     const uiUrl = temporal.uiUrl ?? 'http://localhost:8233';
-    const worker = await startWorker(
-      server,
-      taskQueue,
-      { ...activityOptions(settings), uiUrl, local: temporal.local },
-      services,
-    );
+    const worker = await startWorkerWithPage({ ...temporal, uiUrl }, services);
     try {
       temporal.embedded?.announceWorker(taskQueue);
       const { address } = server.connectionOptions;
       logger.info({ address, namespace: server.namespace, taskQueue, chainFiles: files?.length }, 'Worker started');
+      if (worker.pageUrl) logger.info(`Status page: ${worker.pageUrl}`);
       const form = uiLink({ ...temporal, uiUrl }, 'start-workflow');
       for (const { level, text } of startLinks(`${form}`, taskQueue, chains)) logger[level](text);
 

@@ -18,10 +18,18 @@ export function historyLines(history: ChainHistory, now: number): string[] {
     ...[step.reused, step.failed].map((count) => (count > 0 ? `${count} of ${step.runs}` : '-')),
     step.slowerByPercent === undefined ? '' : `▲ ${step.slowerByPercent}% slower`,
   ]);
+  const jobTime = history.jobTime.map(({ day, item, owner, jobs, minutes }) => [
+    day,
+    item,
+    owner ?? '-',
+    `${jobs}`,
+    minutes.toFixed(1),
+  ]);
   const unread = `The steps of ${counted(history.unread, 'run')} are left out: an open or cancelled run is read through a worker.`;
   return [
     chainLine(history, now),
     ...(rows.length > 0 ? ['', ...table([HEADINGS, ...rows])] : []),
+    ...(jobTime.length > 0 ? ['', ...table([['DAY (UTC)', 'ITEM', 'OWNER', 'JOBS', 'JOB MINUTES'], ...jobTime])] : []),
     ...(history.unread > 0 ? ['', unread] : []),
   ];
 }

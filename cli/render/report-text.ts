@@ -9,6 +9,7 @@ import {
   tally,
 } from '../../engine/report/report.js';
 import {
+  dueLines,
   failureTexts,
   forecastLines,
   type NamedStep,
@@ -57,7 +58,8 @@ export function reportLines(
     ...timeLine(report),
     ...markedRows(Object.entries(report.steps), columns).flat(),
     ...(views.length > 0 ? ['', ...views.flatMap(prose)] : []),
-    ...forecastLines(report).flatMap(prose),
+    ...(report.paused && report.status !== 'paused' ? ['It is paused too.'] : []),
+    ...[...dueLines(report, Date.now()), ...forecastLines(report)].flatMap(prose),
     ...[...failureTexts(report), ...unconfirmedLines(report), ...(report.warnings ?? [])].flatMap((text) => [
       '',
       ...prose(text),

@@ -1,13 +1,14 @@
 import type { RunHandle } from '../../client/run-handle.js';
+import { listSchedules } from '../../client/schedule-list.js';
 import { reportOf } from '../../engine/report/report.js';
 import { runReference } from '../../engine/report/run-label.js';
 import { someOf } from '../../engine/text/text.js';
-import { loadChainFile } from '../../planning/chain-file.js';
+import { loadChainFile, workersChain } from '../../planning/chain-file.js';
 import type { FoundRuns } from '../../runs/find-runs.js';
 import { findRuns, meantRun, runsOfChain } from '../../runs/find-runs.js';
 import type { ListedRun } from '../../runs/listed-run.js';
 import { isRunType } from '../../runs/listed-run.js';
-import { hasYetToBegin, whyNotState } from '../../runs/which-run.js';
+import { hasYetToBegin, isSameName, whyNotState } from '../../runs/which-run.js';
 import { CliError } from '../exit.js';
 import type { ChainFlags } from '../flags/chain-flags.js';
 import { isFileName, variableOptions } from '../flags/chain-flags.js';
@@ -20,6 +21,8 @@ export interface FoundRun {
   /** Its report can be read without a worker. */
   hasResult: boolean;
 }
+
+export class NoRunError extends CliError {}
 
 /** A chain that seldom runs is found only after all the other runs have been read. */
 export const SEARCH_MS = 60_000;
@@ -36,7 +39,7 @@ export async function findRun(
   const { by, runs, others } = await findNamedRuns(temporal, given, flags);
   const meant = by === 'chain' ? meantRun(runs, given, flags.onlyIfAlone) : runs[0];
   if (!meant)
-    throw new CliError(
+    throw new NoRunError(
       `There is no run "${given}" on the task queue ${temporal.chains.taskQueue}. "mlvchain runs${temporal.local ? ' --local' : ''}" lists them.`,
     );
   const { workflowId, runId, type, open, temporalStatus } = meant;
@@ -77,4 +80,14 @@ function notes(meant: ListedRun, runs: ListedRun[], others: ListedRun[]): string
     targets.length > 0 && `The chain also has runs for ${someOf(targets)}: give --target to mean those.`,
     open.length > 0 && `Still open for another target: ${someOf(open)}.`,
   ].filter((note) => typeof note === 'string');
+}
+
+/** Whether a name that has no run is still a chain's, and so no mistake. */
+export async function isKnownChain(
+  { client, chains, within }: Temporal,
+  given: string,
+  flags: ChainFlags,
+): Promise<boolean> {
+  if (isFileName(given) || (await workersChain(given, variableOptions(flags)))) return true;
+  return (await within(() => listSchedules(client, chains.taskQueue))).some(({ chain }) => isSameName(chain, given));
 }

@@ -63,7 +63,6 @@ export async function follow(temporal: Temporal, run: RunHandle): Promise<RunRep
 export async function followToEnd(temporal: Temporal, run: RunHandle, json: boolean | undefined): Promise<void> {
   const last = await follow(temporal, run);
   const refusal = await closing(temporal, run);
-  // Only a closed run can say which of its alerts were not delivered.
   const report = await temporal.within(() => run.status()).catch(() => last);
   if (json) printJson(report);
   if (refusal) throw refusal;

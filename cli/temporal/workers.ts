@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { recentWorkers } from '../../runs/workers.js';
 import { CliError } from '../exit.js';
 import type { Temporal } from './connect.js';
 import { NoWorkerError } from './errors.js';
 
-// A live worker polls at least once a minute, and the server remembers a dead one for five.
-const POLLER_FRESH_MS = 75_000;
 const WORKER_GRACE_MS = 5000;
 
 /** Sees to it that a worker answers queries and updates. */
@@ -19,14 +18,10 @@ export function requireOtherWorker({ embedded }: Temporal): void {
 }
 
 /** The identities of the workers that polled lately. Throws if there are none. */
-export async function requireWorker({ client, server, chains, within }: Temporal): Promise<string[]> {
-  const request = { namespace: server.namespace, taskQueue: { name: chains.taskQueue } };
+export async function requireWorker({ client, chains, within }: Temporal): Promise<string[]> {
   for (const deadline = Date.now() + WORKER_GRACE_MS; ; await sleep(100)) {
-    const { pollers } = await within(() => client.workflowService.describeTaskQueue(request));
-    const fresh = pollers.filter(
-      ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * 1000 < POLLER_FRESH_MS,
-    );
-    if (fresh.length > 0) return fresh.map(({ identity }) => identity ?? '');
+    const workers = await within(() => recentWorkers({ client, taskQueue: chains.taskQueue }));
+    if (workers.length > 0) return workers;
     if (Date.now() > deadline) throw new NoWorkerError(chains.taskQueue);
   }
 }

@@ -47,6 +47,7 @@ export interface BackfillPlan {
   rerunFrom: Record<string, string>;
   stopOnFailure: boolean;
   alertRoutes: AlertRoutes;
+  owner?: string;
 }
 
 export function didNotSucceed({ status }: BackfillRun): boolean {
@@ -68,6 +69,18 @@ export function backfillHeadline(report: BackfillReport): string {
   const failed = [...new Set(runs.filter(didNotSucceed).map(({ date }) => date))];
   const days = failed.length > 0 ? ` ${counted(failed.length, 'day')} did not succeed: ${someOf(failed, 10)}.` : '';
   return `The backfill of ${runName(report)} ${state}: ${tally.join(', ') || 'no runs yet'}.${days}`;
+}
+
+/** Each day with its fate, where days in a row with the same fate share a line. */
+export function dayLines({ runs }: BackfillReport, limit: number): string[] {
+  const spans: { from: string; to: string; fate: string }[] = [];
+  for (const { date, status, earlier } of runs) {
+    const [last, fate] = [spans.at(-1), earlier ? 'done earlier' : status];
+    if (last?.fate === fate) last.to = date;
+    else spans.push({ from: date, to: date, fate });
+  }
+  const lines = spans.map(({ from, to, fate }) => `${from === to ? from : `${from} to ${to}`}  ${fate}`);
+  return lines.length > limit ? [...lines.slice(0, limit), 'The status query lists the rest.'] : lines;
 }
 
 export function backfillAlert(report: BackfillReport): Alert & { event: 'failed' } {

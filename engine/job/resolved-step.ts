@@ -49,7 +49,7 @@ export interface Read {
 
 /** The views of a step that follows from an export, and the tables that they read. */
 export interface Derived {
-  views: Record<string, Omit<DerivedView, 'quality' | 'targetLag'>>;
+  views: Record<string, Omit<DerivedView, 'quality' | 'targetLag' | 'owner'>>;
   /** Each that was found has its lakehouse as `item`. */
   sources: (Source & { item?: Item })[];
   maxAgeMs: number;

@@ -13,6 +13,7 @@ export interface Chain {
   overlap: 'wait' | 'skip' | 'allow';
   priority?: number;
   targetLag?: string;
+  owner?: string;
   warnAfter?: string;
   dueBy?: string;
   /** It has `${run.date}` or `${run.time}`, so one run cannot do the work of another. */
@@ -51,6 +52,7 @@ export interface CommonStep {
   leftOutAbove?: string[];
   optional: boolean;
   targetLag?: string;
+  owner?: string;
   freshFor?: string;
   sources?: TableAddress[];
   maxAge?: string;
@@ -81,6 +83,7 @@ export interface DerivedView {
   alwaysBehind?: string;
   quality?: QualityGate;
   targetLag?: string;
+  owner?: string;
 }
 
 /** `{ $number: '1.0' }` is a number that keeps its digits. Only a pipeline takes other mappings, and lists. */
@@ -132,4 +135,11 @@ export function itemOf(step: Step): { kind: StepKind; item: string } {
 
 export function mayReuse({ steps }: Chain): boolean {
   return Object.values(steps).some((step) => step.freshFor || step.sources || 'derived' in step);
+}
+
+/** The nearest wins. `view` is one of a derived step's. */
+export function ownerOf(chain: Pick<Chain, 'owner' | 'steps'>, name: string, view?: string): string | undefined {
+  const step = chain.steps[name];
+  const own = step && 'derived' in step && view !== undefined ? step.derived?.[view]?.owner : undefined;
+  return own ?? step?.owner ?? chain.owner;
 }

@@ -50,6 +50,7 @@ export function grant(line: Line, now: number): { granted: Ticket[]; waiters: Wa
   line.holders.push(...granted);
   line.waiting = left.map(({ ticket }) => ticket);
 
+  const holderHolds = line.holders.some(({ holding }) => holding) || undefined;
   const places = new Map<string | undefined, number>();
   const waiters = left.map(({ ticket, cause }): Waiter => {
     const poolId = poolIdOf(ticket) ?? '';
@@ -57,7 +58,7 @@ export function grant(line: Line, now: number): { granted: Ticket[]; waiters: Wa
     places.set(poolId, place);
     if (cause) return { ticket, standing: { place, holders: [], ...cause } };
     const capacityFull = now < (line.pools[poolId]?.fullUntil ?? 0) || undefined;
-    return { ticket, standing: { place, holders: someNames(inUse.get(poolId) ?? []), capacityFull } };
+    return { ticket, standing: { place, holders: someNames(inUse.get(poolId) ?? []), capacityFull, holderHolds } };
   });
   return { granted, waiters };
 }

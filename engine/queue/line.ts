@@ -26,6 +26,8 @@ export interface Ticket extends Request {
   askedAt: number;
   /** Its job has completed, and the workflow is now the step that judges the gate. */
   judging?: boolean;
+  /** Its run is waiting for an operator. */
+  holding?: boolean;
   /** Nobody follows its job any more, but that may still be running. */
   abandonedAt?: number;
 }
@@ -43,8 +45,8 @@ export interface Line {
   waiting: Ticket[];
   /** Permits that less urgent jobs must leave for the next step of a run. */
   reserved: { runId: string; poolId: string; priority: number; until: number }[];
-  /** `askedAt` is the last request for it to be so, even one that changed nothing. */
-  window?: { open: boolean; since: number; askedAt: number };
+  /** `askedAt` and `requests`, the latest last, count even a request that changed nothing. */
+  window?: { open: boolean; since: number; askedAt: number; requests?: string[] };
 }
 
 /** Which queue: a chain's, which closes when it is idle, or the one for all jobs of the task queue. */
@@ -59,7 +61,8 @@ export type QueueMessage =
   | { release: string; fullForMs?: number; completed?: boolean; judgedBy?: string }
   | { judged: string }
   | { abandon: string }
-  | { window: boolean };
+  | { ticket: string; holding: boolean }
+  | { window: boolean; requestId?: string };
 
 /** A message that an activity sends beside its own work, which saves its workflow a task. */
 export interface ToQueue {
@@ -72,6 +75,8 @@ export interface Standing {
   place: number;
   holders: string[];
   capacityFull?: boolean;
+  /** The run that it is behind is waiting for an operator. */
+  holderHolds?: boolean;
   /** It waits for this job, which does that to the views that the two have in common. */
   behind?: { name: string; does: 'reads' | 'writes'; waits?: boolean };
   windowSince?: number;
@@ -79,6 +84,7 @@ export interface Standing {
 
 export type QueueNotice = { ticket: string; queue: QueueAddress } & ({ granted: true } | { standing: Standing });
 
+const REQUESTS_KEPT = 20;
 const NEXT_STEP_MS = 10_000;
 const NEXT_STEP_AFTER_GATE_MS = 120_000;
 // One reply must not stop a whole capacity for hours.
@@ -97,7 +103,10 @@ export function receive(line: Line, message: QueueMessage, now: number): void {
   else if ('release' in message) giveBack(line, message, now);
   else if ('window' in message) {
     const since = message.window === line.window?.open ? line.window.since : now;
-    line.window = { open: message.window, since, askedAt: now };
+    const requests = [...(line.window?.requests ?? []), message.requestId ?? String(now)].slice(-REQUESTS_KEPT);
+    line.window = { open: message.window, since, askedAt: now, requests };
+  } else if ('holding' in message) {
+    for (const ticket of line.holders) if (ticket.id === message.ticket) ticket.holding = message.holding || undefined;
   } else if ('abandon' in message) {
     for (const ticket of line.holders) if (ticket.id === message.abandon) ticket.abandonedAt ??= now;
   } else {
@@ -133,8 +142,15 @@ export function takeOver(line: Line, last: Pick<Line, 'holders' | 'waiting' | 'w
     addPool(line, ticket);
   }
   line.holders = last.holders;
-  const { open, askedAt = 0 } = line.window ?? {};
-  if (last.window && (last.window.open === open || last.window.askedAt > askedAt)) line.window = last.window;
+  if (!last.window) return;
+  const { open, askedAt = 0, requests = [] } = line.window ?? {};
+  // A reset hands an old request to the queue again, which then looks new by the clock.
+  const wasHeard = last.window.requests?.includes(requests.at(-1) ?? '');
+  if (wasHeard || last.window.askedAt > askedAt) line.window = last.window;
+  else if (line.window) {
+    line.window.requests = [...new Set([...(last.window.requests ?? []), ...requests])].slice(-REQUESTS_KEPT);
+    if (last.window.open === open) line.window.since = last.window.since;
+  }
 }
 
 function addPool(line: Line, { pool }: Ticket): void {

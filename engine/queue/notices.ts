@@ -17,10 +17,12 @@ export function noticesDue(
   const due = [];
   let nextAt = Number.POSITIVE_INFINITY;
   for (const { ticket, standing } of waiters) {
-    const { place, holders, capacityFull, behind, windowSince } = standing;
+    const { place, holders, capacityFull, holderHolds, behind, windowSince } = standing;
     const last = told[ticket.id];
     const cause = behind ?? windowSince;
-    const key = cause ? JSON.stringify(cause) : `${place}${JSON.stringify([holders, capacityFull])}`;
+    const key = cause
+      ? JSON.stringify(cause)
+      : `${place}${JSON.stringify([holders, capacityFull])}${holderHolds ? '!' : ''}`;
     if (last?.key === key) continue;
     const at = last ? last.at + place * PAUSE_PER_PLACE_MS : now;
     if (at <= now && due.length < MAX_AT_ONCE) due.push({ ticket, standing, key });

@@ -4,15 +4,13 @@ import type { WatchState } from '../watch/watch-state.js';
 
 /** `replaces` is the run id of the old watch, in whose history the first look finds those versions. */
 export function upgradeWatch<State>(state: State, replaces?: string): State | WatchState {
-  const { steps, paused, pausedWithAll, run, late, lastRun } = Object(state);
+  const { steps, paused, pausedWithAll, run, lastRun } = Object(state);
   if (!steps) return state;
   const runs = run ? [{ workflowId: run.workflowId, runId: run.runId, startedAt: run.startedAt }] : [];
-  const told = late === 'alone' ? { problem: 1 } : {};
   return {
     paused,
     pausedWithAll,
     runs,
-    outbox: [],
-    memory: { failures: {}, overheadMs: {}, unreadable: {}, told, lastRun, replaces },
+    memory: { failures: {}, overheadMs: {}, unreadable: {}, told: {}, lastRun, replaces },
   };
 }

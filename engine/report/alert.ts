@@ -1,11 +1,14 @@
 // What an alert says, whichever service carries it.
 
+import { type Chain, ownerOf } from '../plan/chain.js';
+import type { Item } from '../plan/item.js';
 import { formatTime } from '../text/duration.js';
 import { counted, cut, shellWord, someOf } from '../text/text.js';
 import { describeProblem, headline, isFailure, isOpen, type RunReport } from './report.js';
-import type { RunKey } from './run-label.js';
+import type { RunKey, RunLabel } from './run-label.js';
 import { rerunCommand, runReference } from './run-label.js';
 import { stepToRepair } from './run-view.js';
+import type { Trigger } from './trigger.js';
 
 export const ALERT_EVENTS = [
   'failed',
@@ -23,8 +26,22 @@ export type AlertEvent = (typeof ALERT_EVENTS)[number];
 export const DESTINATIONS = { webhook: 'the webhook', teams: 'Teams', slack: 'Slack' } as const;
 export type Destination = keyof typeof DESTINATIONS;
 
-/** The events that each of a worker's destinations takes. It has no URLs, since it goes into history. */
-export type AlertRoutes = Partial<Record<Destination, readonly AlertEvent[]>>;
+/**
+ * Whether a worker has any destination. It has no URLs, since it goes into history. A run of 0.2.0 has each destination
+ * with its events in place of `all`, and sends an alert to each.
+ */
+export type AlertRoutes = Partial<Record<Destination | 'all', readonly AlertEvent[]>>;
+
+/** A step, or some views of one, that failed by itself. */
+export interface Failure {
+  step: string;
+  itemId: string;
+  /** Those that it was to refresh. Absent for the whole item. */
+  views?: string[];
+  owner?: string;
+  /** It only read a view that a gate holds back. */
+  heldBack?: boolean;
+}
 
 export interface Alert {
   event: AlertEvent | 'test';
@@ -38,10 +55,47 @@ export interface Alert {
   next?: { purpose: string; command: string };
   /** The workflow that it links to. Default: the one that sends it. */
   run?: RunKey;
+  /** Who it is for, unless its `failures` have owners. */
+  owner?: string;
+  /** The views and steps below what failed. */
+  affects?: string[];
+  /** What tells it apart from other alerts, so that one cause is told once. It is not shown. */
+  about?: {
+    failures?: Failure[];
+    label?: Omit<RunLabel, 'status'>;
+    trigger?: Trigger;
+    usesRunTime?: boolean;
+    /** From a watch: what has begun or is over, and the id of the item whose failure is behind it. */
+    concern?: { key: string; dueTo?: string };
+  };
 }
 
-export function destinationsFor(routes: AlertRoutes | undefined, event: AlertEvent): Destination[] {
-  return (Object.keys(DESTINATIONS) as Destination[]).filter((name) => routes?.[name]?.includes(event));
+export function destinationsFor(routes: AlertRoutes | undefined, event: AlertEvent): (keyof AlertRoutes)[] {
+  return ([...Object.keys(DESTINATIONS), 'all'] as (keyof AlertRoutes)[]).filter((name) =>
+    routes?.[name]?.includes(event),
+  );
+}
+
+/** `items` has each selected step's item and views. */
+export function failuresIn(
+  { steps }: RunReport,
+  chain: Chain,
+  items: ReadonlyMap<string, { item: Item; views?: string[] }>,
+): Failure[] {
+  return Object.entries(steps).flatMap(([step, report]): Failure[] => {
+    if (!isFailure(report)) return [];
+    const { item, views } = items.get(step) ?? {};
+    const common = { step, itemId: item?.itemId ?? step, heldBack: report.status === 'blocked' || undefined };
+    const failed = Object.keys(report.views ?? {}).filter((view) => report.views?.[view]?.status === 'failed');
+    const byOwner = new Map<string | undefined, string[]>();
+    for (const view of failed.length > 0 ? failed : (views ?? [])) {
+      const owner = ownerOf(chain, step, view);
+      byOwner.set(owner, byOwner.get(owner) ?? []);
+      byOwner.get(owner)?.push(view);
+    }
+    if (byOwner.size === 0) return [{ ...common, owner: ownerOf(chain, step) }];
+    return [...byOwner].map(([owner, own]) => ({ ...common, views: own, owner }));
+  });
 }
 
 /** A run's own alert. For `stepFailed`, the report has only the steps that it is about. */

@@ -3,9 +3,10 @@ import { formatTime } from '../text/duration.js';
 import { code, fenced } from '../text/markdown.js';
 import { cut, plain } from '../text/text.js';
 import type { RunReport, StepReport } from './report.js';
-import { needsRerun, runName, tally } from './report.js';
+import { isOpen, needsRerun, runName, tally } from './report.js';
 import { rerunCommand } from './run-label.js';
 import {
+  dueLines,
   failureTexts,
   forecastLines,
   outOfView,
@@ -15,6 +16,7 @@ import {
   timeTaken,
   unconfirmedLines,
 } from './run-view.js';
+import { workflowPath } from './ui-links.js';
 import { viewLines } from './view-lines.js';
 
 // The pane is this wide in a window of 1,024 pixels, and it clips a longer line of code.
@@ -62,8 +64,10 @@ function details(report: RunReport, now: number, size: (typeof DETAILS_SIZES)[nu
     url ? [`[${code(shortened(name, DETAILS_COLUMNS - 4).replace(/[[\]]/g, "'"))}](${url})`] : [],
   );
   return [
-    `${code(cut(runName(report), 50))} **${report.status}**: ${tally(report) || 'no steps yet'}\nAs of ${formatTime(now)}${report.trigger ? `\nTrigger: ${report.trigger}` : ''}`,
+    `${code(cut(runName(report), 50))} **${report.status}${report.paused && report.status !== 'paused' ? ' and paused' : ''}**: ${tally(report) || 'no steps yet'}\nAs of ${formatTime(now)}${report.trigger ? `\nTrigger: ${report.trigger}` : ''}`,
     report.reason && flowing(report.reason),
+    report.behind &&
+      `Open [${code(shortened(report.behind, DETAILS_COLUMNS - 8).replace(/[[\]]/g, "'"))}](${workflowPath('{namespace}', { workflowId: report.behind }).replaceAll('(', '%28').replaceAll(')', '%29')})`,
     fenced([
       [...stepRows(shown, DETAILS_COLUMNS, time).flat(), ...prose(rest && `${rest}. The status query lists them all.`)],
     ]),
@@ -73,12 +77,15 @@ function details(report: RunReport, now: number, size: (typeof DETAILS_SIZES)[nu
         size.links,
       ).flatMap((line) => prose(cut(line, 120))),
     ]),
-    ...forecastLines(report).map(flowing),
+    ...[...dueLines(report, now), ...forecastLines(report)].map(flowing),
     ...unconfirmedLines(report).map(flowing),
     ...(report.warnings ?? []).slice(0, size.failureTexts).map(flowing),
     ...failures.slice(0, size.failureTexts).map(flowing),
     unexplained > 0 && `And ${unexplained} more that did not succeed. The status query explains them all.`,
     repairHint(report, rerun),
+    // Its code never runs again, so it cannot know.
+    isOpen(report) &&
+      'If Temporal says **Terminated** above, the run was terminated or reset, and this is only how it last stood.',
     links.length > 0 && `Open in Fabric: ${links.join(' · ')}`,
   ]
     .filter(Boolean)
@@ -90,11 +97,14 @@ function repairHint(report: RunReport, rerun: Rerun | undefined): string | undef
   if (report.status === 'paused') return `To go on: ${update}, \`resume\`.`;
   const name = stepToRepair(report);
   if (name) {
-    const repair = `To repair: ${update}, \`retryStep\` or \`skipStep\`, with the data ${json(name)}.`;
+    const paused = report.paused ? ' Then `resume`, since it is paused too.' : '';
+    const repair = `To repair: ${update}, \`retryStep\` or \`skipStep\`, with the data ${json(name)}.${paused}`;
     return `${repair} A retry uses the chain as it was when the run began.`;
   }
   if (!needsRerun(report)) return undefined;
-  if (!rerun) return 'To repair: fix the cause, then **More Actions > Start Workflow Like This One**.';
+  // A rerun would only repeat a mistake in what a person has typed.
+  if (!rerun || (report.reasonCode === 'runRefused' && report.trigger === 'manual'))
+    return 'To repair: fix the cause, then **More Actions > Start Workflow Like This One**.';
   const data = json({ rerunFrom: rerun.reference });
   const edits = rerun.inlineChain
     ? ' It uses the chain as this run had it, unless you add an edited one as `chain`.'

@@ -127,9 +127,9 @@ export function reasonInLine(standing: Standing): Reason {
   return { code: standing.windowSince ? 'maintenance' : standing.behind ? 'lockWait' : 'capacityWait', standing };
 }
 
-function describeStanding({ place, holders, capacityFull }: Standing): string {
+function describeStanding({ place, holders, capacityFull, holderHolds }: Standing): string {
   const full = capacityFull ? ', while Fabric says that the capacity is full' : '';
-  return `number ${place} in line${holders.length > 0 ? `, behind ${holders.join(', ')}` : ''}${full}`;
+  return `number ${place} in line${holders.length > 0 ? `, behind ${holders.join(', ')}` : ''}${holderHolds ? ', which is holding for an operator' : ''}${full}`;
 }
 
 export function jobAndAge(job: ReasonFacts['otherJob']): string {

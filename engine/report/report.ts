@@ -38,6 +38,10 @@ export interface RunReport {
   /** Why the run waits, holds, was skipped, or failed before any step. */
   reason?: string;
   reasonCode?: ReportedReasonCode;
+  /** No step will start until it is resumed, whatever else its status says. */
+  paused?: boolean;
+  /** The workflow id of the run whose turn it waits for. */
+  behind?: string;
   /** Absent in a report that an earlier release stored. */
   trigger?: Trigger;
   dryRun?: boolean;
@@ -54,7 +58,7 @@ export interface RunReport {
   forecast?: Forecast;
   /** Why there is no forecast, or why it may be too early. */
   forecastNote?: string;
-  /** What did not stop the run but deserves a look, such as an alert that was not delivered. */
+  /** Only in a report of 0.2.0: the alerts that were not delivered. */
   warnings?: string[];
   steps: Record<string, StepReport>;
 }

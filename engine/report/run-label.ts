@@ -1,6 +1,6 @@
 import { shellWord } from '../text/text.js';
 import { SCHEDULED_SUFFIX } from '../wire-names.js';
-import type { RunStatus } from './report.js';
+import type { RunReport, RunStatus } from './report.js';
 
 export interface RunKey {
   workflowId: string;
@@ -30,6 +30,13 @@ export interface RunLabel {
   backfill?: boolean;
   /** The last that it told people: of a problem, or that the chain has recovered. */
   alert?: 'sent' | 'recovered';
+}
+
+/** For Temporal's list, where `succeeded` is only for a run that has brought the whole chain up to date. */
+export function kindOfSuccess({ reasonCode, steps }: RunReport, { partial }: Pick<RunLabel, 'partial'>): string {
+  if (reasonCode === 'dryRun' || reasonCode === 'nothingToRedo') return reasonCode;
+  if (Object.values(steps).some((step) => step.reasonCode === 'operatorSkipped')) return 'stepSkipped';
+  return partial ? 'partial' : 'succeeded';
 }
 
 /** Names one run for good, in commands and in `rerunFrom`. Only a scheduled run has an id to itself. */

@@ -110,6 +110,15 @@ export function unconfirmedLines(report: RunReport): string[] {
   return names.length === 0 ? [] : [`Check in Fabric: a job may still be running for ${someOf(names, 5)}.`];
 }
 
+/** For an open run with a `dueBy`. */
+export function dueLines({ dueAt, forecast, ...report }: RunReport, now: number): string[] {
+  if (dueAt === undefined || !isOpen(report)) return [];
+  const due = Date.parse(dueAt);
+  const isExpectedLate = Date.parse(forecast?.endsAt ?? '') > due;
+  const how = now > due ? `, and ${formatDuration(now - due)} late` : isExpectedLate ? ', and expected to be late' : '';
+  return [`Due by ${formatTime(due)}${how}`];
+}
+
 export function forecastLines({ forecast, forecastNote }: RunReport): string[] {
   const note = forecastNote ? [forecastNote] : [];
   if (!forecast) return note;

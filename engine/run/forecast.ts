@@ -7,6 +7,8 @@ import { type RunState, stepOf } from './run-state.js';
 import { activeSteps, haltReason } from './scheduling.js';
 import { upstreams } from './upstreams.js';
 
+const BEFORE_JOB = ['capacityWait', 'lockWait', 'maintenance', 'otherStep', 'otherJob', 'scheduledJob'];
+
 /** Each step's expected time. A step with no history counts as a typical one; with none at all, only depth counts. */
 export function estimates(names: Iterable<string>, knownMs: ReadonlyMap<string, number>): Map<string, number> {
   const typical = median([...knownMs.values()]) ?? 1;
@@ -62,11 +64,25 @@ export function forecast(
   return { remainingMs: now, criticalPath };
 }
 
-/** When an open run should end, or why that is not known. */
+/** For people. Nobody knows how long a wait in line will be, so the end is then only the earliest. */
+export function shownForecast(
+  run: RunState,
+  usualMs: ReadonlyMap<string, number>,
+  now: number,
+): Pick<RunReport, 'forecast' | 'forecastNote'> {
+  const waiting = activeSteps(run).filter((name) => BEFORE_JOB.includes(stepOf(run, name).report.reasonCode ?? ''));
+  const shown = forecastRun(run, usualMs, now, new Set(waiting));
+  if (waiting.length === 0 || !shown.forecast) return shown;
+  const note = `That is the earliest, since the job of ${someOf(waiting)} has yet to get its turn.`;
+  return { ...shown, forecastNote: [note, shown.forecastNote].filter(Boolean).join(' ') };
+}
+
+/** When an open run should end, or why that is not known. The steps that are `waiting` have all of their time ahead. */
 export function forecastRun(
   run: RunState,
   usualMs: ReadonlyMap<string, number>,
   now: number,
+  waiting: ReadonlySet<string> = new Set(),
 ): Pick<RunReport, 'forecast' | 'forecastNote'> {
   if (haltReason(run)) return {};
   const running = new Set(activeSteps(run));
@@ -84,7 +100,7 @@ export function forecastRun(
   const overdue: string[] = [];
   for (const name of running) {
     const { expectedEndAt } = stepOf(run, name);
-    if (expectedEndAt === undefined) continue;
+    if (expectedEndAt === undefined || waiting.has(name)) continue;
     estimateMs.set(name, Math.max(expectedEndAt - now, 1));
     if (expectedEndAt < now) overdue.push(name);
   }

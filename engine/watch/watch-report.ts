@@ -11,6 +11,7 @@ export interface WatchReport {
   status: 'unknown' | 'current' | 'behind' | 'running' | 'paused';
   /** When it last read the sources. */
   checkedAt?: string;
+  nextLookAt?: string;
   /** These two are of the output that is nearest to its target, or furthest past it. */
   targetLagMs?: number;
   lagMs?: number;

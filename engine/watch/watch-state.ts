@@ -18,8 +18,8 @@ export interface WatchState {
   memory?: unknown;
   /** What the last look found. */
   report?: Look['report'];
-  /** Alerts that have yet to be delivered, in order, each with the destinations that still lack it. */
-  outbox: { alert: WatchAlert; routes: AlertRoutes; at: number; problems?: string[] }[];
+  /** When the next look is due. It stays as it is while looks fail, so that the watch counts as overdue. */
+  nextLookAt?: number;
 }
 
 /** `plan` is what the look that asked for the run wants to know of it later. */

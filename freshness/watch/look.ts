@@ -1,6 +1,6 @@
 // One look of a watch: from how each node stands to the runs to start, the alerts to send, and when to look again.
 
-import { isoTime } from '../../engine/text/duration.js';
+import { formatTime, isoTime } from '../../engine/text/duration.js';
 import { cut, someOf } from '../../engine/text/text.js';
 import { watchLines } from '../../engine/watch/watch-report.js';
 import type { Look, WatchName } from '../../engine/watch/watch-state.js';
@@ -16,8 +16,8 @@ import {
 } from './due.js';
 import { givingWay } from './giving-way.js';
 import { type RunPlanned, remember, type WatchMemory, type WatchRun } from './memory.js';
-import { least, needsOf } from './outputs.js';
-import { alertsFor, CANNOT_LOOK, lateOutputs, stayUnreadable, unreadableSources, whatHolds } from './watch-alerts.js';
+import { least, type Need, needsOf } from './outputs.js';
+import { alertsFor, lateOutputs, stayUnreadable, unreadableSources, whatHolds } from './watch-alerts.js';
 
 export interface Watching {
   name: WatchName;
@@ -38,6 +38,22 @@ const UNKNOWN_LAG_MS = 15 * 60_000;
 const AFTER_PROBLEM_MS = 30_000;
 const MAX_SHOWN = 20;
 
+/** What a watch makes of how the nodes stand. `mlvchain freshness` asks the same, so the two cannot disagree. */
+export function planOf(
+  watching: Watching,
+  chain: WatchedChain,
+  standings: ReadonlyMap<string, Standing>,
+  readAt: number,
+): { open: WatchRun[]; memory: WatchMemory; needs: Map<string, Need>; groups: Group[]; planned: PlannedRun[] } {
+  const { runs, paused, now } = watching;
+  const open = runs.filter(({ end }) => !end);
+  const memory = remember(watching.memory, standings, runs, readAt);
+  const needs = needsOf(standings, memory, open, now);
+  const groups = groupsOf(needs, chain, memory);
+  const planned = paused ? [] : givingWay(plannedRuns(needs, groups, chain, memory, watching), groups, now);
+  return { open, memory, needs, groups, planned };
+}
+
 export function decideLook(
   watching: Watching,
   chain: WatchedChain,
@@ -45,11 +61,7 @@ export function decideLook(
   readAt: number,
 ): Decision {
   const { name, runs, paused, now } = watching;
-  const open = runs.filter(({ end }) => !end);
-  const memory = remember(watching.memory, standings, runs, readAt);
-  const needs = needsOf(standings, memory, open, now);
-  const groups = groupsOf(needs, chain, memory);
-  const planned = paused ? [] : givingWay(plannedRuns(needs, groups, chain, memory, watching), groups, now);
+  const { open, memory, needs, groups, planned } = planOf(watching, chain, standings, readAt);
   const starting = runsToStart(planned, chain, open, now);
   const waiting = planned.filter((run) => !starting.includes(run)).sort((a, b) => a.at - b.at);
 
@@ -70,14 +82,18 @@ export function decideLook(
     steps: [...new Set([...standings.values()].map(({ node }) => node.step))]
       .filter((step) => steps.has(step))
       .slice(0, MAX_SHOWN),
-    problems: [...new Set([...outputs.flatMap((need) => whatHolds(need) ?? []), ...unreadable])]
+    problems: [
+      ...new Set([
+        ...outputs.flatMap((need) => whatHolds(need) ?? []),
+        ...[...unreadable.values()].flatMap((texts) => [...texts]),
+      ]),
+    ]
       .slice(0, 5)
       .map((text) => cut(text, 1500)),
   };
   const concerns = [...lateOutputs(groups, now), ...stayUnreadable(unreadable, memory, groups[0]?.lagMs ?? 0, now)];
-  const quiet = new Set(groups.filter(({ tooSlowMs }) => tooSlowMs).map(({ key }) => key));
   const summary = watchLines({ ...name, ...report }).join(' ');
-  const { alerts, told } = alertsFor(name, concerns, memory.told, { now, paused, quiet, summary });
+  const { alerts, told } = alertsFor(name, concerns, memory.told, { now, paused, summary });
   const retries = [...needs.values()].map(({ skipped, failure }) => (skipped ? failure?.retryAt : undefined));
   const troubled = outputs.filter(({ failure, blockedAt }) => failure || blockedAt);
   const isPartial = (run: PlannedRun): boolean => troubled.some((need) => !run.selected.includes(need));
@@ -101,19 +117,11 @@ export function afterProblem({ name, memory, runs, paused, now }: Watching, prob
   const targetLagMs = least(Object.keys(memory.overheadMs).map(Number)) ?? UNKNOWN_LAG_MS;
   const open = runs.filter(({ end }) => !end);
   const isLate = now - since > targetLagMs;
-  const concerns = [
-    ...Object.keys(memory.told).map((key) => ({ key, event: 'late', text: '' }) as const),
-    ...(isLate
-      ? [
-          {
-            key: CANNOT_LOOK,
-            event: 'late',
-            text: `The watch has refreshed nothing since ${isoTime(since)}. ${problem}`,
-          } as const,
-        ]
-      : []),
-  ];
-  const { alerts, told } = alertsFor(name, concerns, memory.told, { now, paused, quiet: new Set(), summary: '' });
+  const text = `The watch has refreshed nothing since ${formatTime(since)}. ${problem}`;
+  const { alerts, told } = alertsFor(name, isLate ? [{ key: 'cannot look', event: 'late', text }] : [], memory.told, {
+    now,
+    paused,
+  });
   return {
     start: [],
     ended: [],

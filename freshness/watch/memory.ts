@@ -14,8 +14,8 @@ export interface WatchMemory {
   /** When the sources were last read, and for those that could not be, when they last could. */
   readAt?: number;
   unreadable: Record<string, number>;
-  /** What an alert has been sent about and no `recovered`, with when it was last so. */
-  told: Record<string, number>;
+  /** What it has alerted about, and not yet called recovered: when it first or last did, and when that was last so. */
+  told: Record<string, { at: number; seenAt: number; owner?: string }>;
   /** Since when the watch could not look. */
   problemSince?: number;
   lastRun?: RunKey & { status: RunStatus };

@@ -18,6 +18,8 @@ export interface Need {
   neededMs?: number;
   /** The topmost node at which a gate holds it back. */
   blockedAt?: Standing;
+  /** The node in breach or in failure that keeps it waiting, if that is one of the chain's. */
+  causeAt?: Standing;
   /** The last failure on the way, and when the pause after it ends. */
   failure?: { at: number; retryAt: number; of: Standing };
   /** It is optional, and has failed, so the steps below go on without it until its retry. */
@@ -67,6 +69,8 @@ export function needsOf(
       dueAt: least([standing.dueAt, ...above.map((need) => need.dueAt)]),
       neededMs: lagMs,
       blockedAt: above.find((need) => need.blockedAt)?.blockedAt ?? (isBlocked(standing) ? standing : undefined),
+      causeAt:
+        above.find((need) => need.causeAt)?.causeAt ?? (own || standing.breaches.length > 0 ? standing : undefined),
       failure,
       skipped: Boolean(node.optional && own && now < own.retryAt),
       inOpenRun: awaitsRun || above.some((need) => need.inOpenRun && need.stale && need.standing.node.work),

@@ -1,4 +1,4 @@
-// What a watch tells people: each thing once, and once more when it is over.
+// What a watch tells each owner: each thing once a day, and once more when it is over.
 
 import { formatDuration, formatTime } from '../../engine/text/duration.js';
 import { cut, shellWord, someOf } from '../../engine/text/text.js';
@@ -13,27 +13,49 @@ export interface Concern {
   key: string;
   event: 'late' | 'degraded';
   text: string;
+  owner?: string;
+  /** The id of the item whose failure or breach is behind it. */
+  dueTo?: string;
 }
 
-export const CANNOT_LOOK = 'problem';
-
-// A lag that cannot be kept is missed again and again, and that is no news.
-const TOO_SLOW_QUIET_MS = 24 * 3_600_000;
+const DAY_MS = 86_400_000;
 const UNREADABLE_MS = 15 * 60_000;
 const MAX_TEXTS = 3;
 
+/** One for each owner, however many of their outputs are late. */
 export function lateOutputs(groups: readonly Group[], now: number): Concern[] {
-  return groups.flatMap(({ key, lagMs, outputs, tooSlowMs }): Concern[] => {
-    const late = outputs.filter(({ since = now, standing }) => standing.node.lagMs && now - since > lagMs);
-    const since = least(late.map((need) => need.since));
-    if (since === undefined) return [];
-    const names = someOf(late.map(({ standing }) => standing.node.name));
-    const slow =
-      tooSlowMs && `A run takes ${formatDuration(tooSlowMs)}, so this lag cannot be kept. Allow twice that time.`;
-    const cause = late.map(whatHolds).find(Boolean) ?? slow ?? '';
-    const text = `The lag of ${names} is ${formatDuration(now - since)}, against a target of ${formatDuration(lagMs)}. ${cause}`;
-    return [{ key, event: 'late', text: text.trim() }];
-  });
+  const late = new Map<string, { group: Group; outputs: Need[]; dueTo?: string }>();
+  for (const group of groups) {
+    for (const need of group.outputs) {
+      const { since = now, standing, blockedAt, failure } = need;
+      if (!standing.node.lagMs || now - since <= group.lagMs) continue;
+      const dueTo = (blockedAt?.held ?? (blockedAt ?? failure?.of)?.node)?.item.itemId;
+      const key = `${group.tooSlowMs && !dueTo ? `slow ${group.key}` : 'late'} ${standing.node.owner ?? ''}`;
+      const known = late.get(key) ?? { group, outputs: [], dueTo };
+      late.set(key, known);
+      known.outputs.push(need);
+    }
+  }
+  return [...late].map(
+    ([
+      key,
+      {
+        group: { lagMs, tooSlowMs },
+        outputs,
+        dueTo,
+      },
+    ]) => {
+      const [first] = outputs as [Need];
+      const names = someOf(outputs.map(({ standing }) => standing.node.name));
+      const { owner } = first.causeAt?.node ?? {};
+      const whose = owner && owner !== first.standing.node.owner ? `The cause belongs to ${owner}.` : '';
+      const slow =
+        tooSlowMs && `A run takes ${formatDuration(tooSlowMs)}, so this lag cannot be kept. Allow twice that time.`;
+      const lag = `The lag of ${names} is ${formatDuration(now - (first.since ?? now))}, against a target of ${formatDuration(lagMs)}.`;
+      const text = [lag, whose, whatHolds(first) ?? slow].filter(Boolean).join(' ');
+      return { key, event: 'late', text, owner: first.standing.node.owner, dueTo };
+    },
+  );
 }
 
 /** Why an output is not being refreshed, if it is not. */
@@ -47,48 +69,62 @@ export function whatHolds({ stale, blockedAt, failure }: Need): string | undefin
   return `The last run did not bring ${failure.of.node.name} up to date. It is tried again ${formatTime(failure.retryAt)}.`;
 }
 
-export function unreadableSources(needs: ReadonlyMap<string, Need>): string[] {
-  const causes = [...needs.values()].flatMap(({ standing }) => standing.causes);
-  return [...new Set(causes.filter(({ kind }) => kind === 'unreadable').map(({ why }) => why))];
+/** By the owner of what reads them. */
+export function unreadableSources(needs: ReadonlyMap<string, Need>): Map<string | undefined, Set<string>> {
+  const byOwner = new Map<string | undefined, Set<string>>();
+  for (const { node, causes } of [...needs.values()].map(({ standing }) => standing))
+    for (const { why } of causes.filter(({ kind }) => kind === 'unreadable'))
+      byOwner.set(node.owner, (byOwner.get(node.owner) ?? new Set<string>()).add(why));
+  return byOwner;
 }
 
 /** A short outage is no cause for an alert. */
 export function stayUnreadable(
-  problems: readonly string[],
+  byOwner: ReturnType<typeof unreadableSources>,
   memory: WatchMemory,
   lagMs: number,
   now: number,
 ): Concern[] {
-  const since = least(Object.values(memory.unreadable));
-  if (since === undefined || (now - since < Math.min(lagMs, UNREADABLE_MS) && !memory.told.unreadable)) return [];
-  const text = `${problems.slice(0, MAX_TEXTS).join(' ')} Until that is fixed, what reads it is refreshed once in each lag, changed or not.`;
-  return [{ key: 'unreadable', event: 'degraded', text }];
+  const hasLasted = now - (least(Object.values(memory.unreadable)) ?? now) >= Math.min(lagMs, UNREADABLE_MS);
+  return [...byOwner].flatMap(([owner, problems]): Concern[] => {
+    const key = `unreadable ${owner ?? ''}`;
+    const text = `${[...problems].slice(0, MAX_TEXTS).join(' ')} Until that is fixed, what reads it is refreshed once in each lag, changed or not.`;
+    return hasLasted || memory.told[key] ? [{ key, event: 'degraded', text, owner }] : [];
+  });
 }
 
-/** `quiet` keys stay told for a day after they were last seen. Nothing new is told while the watch is paused. */
+/** Nothing new is told while the watch is paused. With no `summary` it could not look, so nothing is known to be over. */
 export function alertsFor(
   name: WatchName,
   concerns: readonly Concern[],
-  told: WatchMemory['told'],
-  { now, paused, quiet, summary }: { now: number; paused?: boolean; quiet: ReadonlySet<string>; summary: string },
+  before: WatchMemory['told'],
+  { now, paused, summary }: { now: number; paused?: boolean; summary?: string },
 ): { alerts: WatchAlert[]; told: WatchMemory['told'] } {
-  const news = paused ? [] : concerns.filter(({ key }) => !told[key]);
-  const standing = concerns.filter((concern) => told[concern.key] || news.includes(concern));
-  const lingering = Object.entries(told).filter(([key, at]) => quiet.has(key) && now - at < TOO_SLOW_QUIET_MS);
-  const next = Object.fromEntries([...lingering, ...standing.map(({ key }) => [key, now] as const)]);
-  const command = [
-    'mlvchain status',
-    shellWord(name.chain),
-    ...(name.target === undefined ? [] : ['-t', shellWord(name.target)]),
-  ].join(' ');
-  const alerts = (['late', 'degraded'] as const).flatMap((event): WatchAlert[] => {
-    const texts = news.filter((concern) => concern.event === event).map(({ text }) => text);
-    const more = texts.length > MAX_TEXTS ? ` So are ${texts.length - MAX_TEXTS} more groups of outputs.` : '';
-    const cause = cut(`${texts.slice(0, MAX_TEXTS).join(' ')}${more}`, 3000);
-    return texts.length > 0 ? [{ ...name, event, cause, next: { purpose: 'To see where it stands', command } }] : [];
-  });
-  // A watch that can look again, and finds its outputs late, has not recovered.
-  if (Object.keys(told).some((key) => !next[key] && !(key === CANNOT_LOOK && news.length > 0)))
-    alerts.unshift({ ...name, event: 'recovered', cause: cut(`Recovered: ${summary}`, 3000) });
-  return { alerts, told: next };
+  const target = name.target === undefined ? '' : ` -t ${shellWord(name.target)}`;
+  const next = { purpose: 'To see where it stands', command: `mlvchain freshness ${shellWord(name.chain)}${target}` };
+  const [alerts, told]: [WatchAlert[], WatchMemory['told']] = [[], {}];
+  for (const { key, event, text, owner, dueTo } of concerns) {
+    const { at = 0 } = before[key] ?? {};
+    // A lag that cannot be kept is missed again and again, and that is no news.
+    const isNews = !paused && now - at > DAY_MS && !(at && isSlow(key));
+    if (isNews)
+      alerts.push({ ...name, event, owner, cause: cut(text, 3000), next, about: { concern: { key, dueTo } } });
+    if (isNews || at) told[key] = { at: isNews ? now : at, seenAt: now, owner };
+  }
+  for (const [key, known] of Object.entries(before).filter(([key]) => !told[key])) {
+    if (summary === undefined || (isSlow(key) && now - known.seenAt < DAY_MS)) told[key] = known;
+    else
+      alerts.push({
+        ...name,
+        event: 'recovered',
+        owner: known.owner,
+        cause: cut(`Recovered: ${summary}`, 3000),
+        about: { concern: { key } },
+      });
+  }
+  return { alerts, told };
+}
+
+function isSlow(key: string): boolean {
+  return key.startsWith('slow ');
 }

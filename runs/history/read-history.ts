@@ -1,13 +1,18 @@
 import { type Client, WorkflowFailedError } from '@temporalio/client';
 import pMap from 'p-map';
 import { reportSchema } from '../../chain/report-schema.js';
+import { type Chain, itemOf, ownerOf } from '../../engine/plan/chain.js';
 import { invalid } from '../../engine/plan/invalid-chain.js';
+import { parsePortalUrl } from '../../engine/plan/portal.js';
+import { viewName } from '../../engine/plan/view-sets.js';
 import { type RunReport, reportOf } from '../../engine/report/report.js';
 import { someOf } from '../../engine/text/text.js';
 import { Query } from '../../engine/wire-names.js';
+import { jobTimeOf, type OwnedItem } from '../../freshness/overview/job-time.js';
 import { type RunSearch, runsOfChain } from '../find-runs.js';
 import type { ListedRun } from '../listed-run.js';
 import { TEMPORAL_CALLS, unlessNotFound } from '../listed-run.js';
+import { type Records, readRecord } from '../records.js';
 import { isIdleRerun, isSameName } from '../which-run.js';
 import { type ChainHistory, type PastRun, summarise } from './summary.js';
 
@@ -20,6 +25,8 @@ export interface HistoryOptions {
   target?: string;
   /** @internal Preferred if no `target` is given. */
   defaultTarget?: string;
+  /** @internal For the names and owners in `jobTime`. */
+  written?: Chain;
   /** @internal Called once, before the first report that only a worker can give. */
   beforeQueries?: () => Promise<void>;
 }
@@ -28,7 +35,7 @@ export async function readHistory(
   client: Client,
   taskQueue: string,
   chain: string,
-  { since = new Date(Date.now() - 30 * 86_400_000), target, defaultTarget, beforeQueries }: HistoryOptions,
+  { since = new Date(Date.now() - 30 * 86_400_000), target, defaultTarget, beforeQueries, written }: HistoryOptions,
 ): Promise<ChainHistory> {
   const listed = await runsOfOneTarget(client, chain, { taskQueue, target, defaultTarget }, since);
   const runs = await pMap(
@@ -53,7 +60,31 @@ export async function readHistory(
   );
   const { label } = runs.findLast((run) => run.label && !run.label.refused) ?? {};
   const about = { chain: label?.chain ?? chain, target: label?.target ?? target, since: since.toISOString() };
-  return { ...about, ...summarise(runs, Date.now()) };
+  const jobTime = jobTimeOf(await itemsOf({ client, taskQueue }, runs, written), Number(since));
+  return { ...about, ...summarise(runs, Date.now()), jobTime };
+}
+
+/** The items of the runs' steps, whose ids are in their links. */
+async function itemsOf(records: Records, runs: readonly PastRun[], chain: Chain | undefined): Promise<OwnedItem[]> {
+  const items = new Map<string, { name: string; owners: Map<string, string | undefined> }>();
+  const urls = new Map(
+    runs.flatMap(({ steps = {} }) =>
+      Object.entries(steps).flatMap(([name, { url }]) => (url ? [[name, url] as const] : [])),
+    ),
+  );
+  for (const [name, url] of urls) {
+    const [itemId, step] = [parsePortalUrl(url)?.itemId, chain?.steps[name]];
+    if (!itemId || (step && 'table' in step)) continue;
+    const item = items.get(itemId) ?? { name: step ? itemOf(step).item : name, owners: new Map() };
+    items.set(itemId, item);
+    for (const view of (step && 'views' in step && step.views) || ['*'])
+      item.owners.set(viewName(view), chain && ownerOf(chain, name, view));
+  }
+  return pMap(
+    items,
+    async ([itemId, item]) => ({ ...item, record: await readRecord(records, itemId) }),
+    TEMPORAL_CALLS,
+  );
 }
 
 async function runsOfOneTarget(client: Client, chain: string, search: RunSearch, since: Date): Promise<ListedRun[]> {

@@ -2,6 +2,7 @@
 
 import { median } from '../../engine/call/pacing.js';
 import type { RunReport, StepReport } from '../../engine/report/report.js';
+import type { JobTime } from '../../freshness/overview/job-time.js';
 import type { ListedRun } from '../listed-run.js';
 
 const RECENT_RUNS = 20;
@@ -30,6 +31,8 @@ export interface ChainHistory {
   /** Runs whose steps are not counted, since their report could not be read. */
   unread: number;
   steps: Record<string, StepHistory>;
+  /** Every chain's jobs on its items, for the last week or so. */
+  jobTime: JobTime[];
 }
 
 /** Durations are those of runs in which the step succeeded through a new job, less the time that it waited. */
@@ -55,7 +58,7 @@ export interface PastRun extends ListedRun {
 }
 
 /** `all` is oldest first. */
-export function summarise(all: PastRun[], now: number): Omit<ChainHistory, 'chain' | 'target' | 'since'> {
+export function summarise(all: PastRun[], now: number): Omit<ChainHistory, 'chain' | 'target' | 'since' | 'jobTime'> {
   const runs = all.filter(({ status }) => status !== 'skipped');
   const count = (holds: (run: PastRun) => unknown): number => runs.filter(holds).length;
   const whole = runs.filter(({ label }) => !label?.partial && !label?.backfill);

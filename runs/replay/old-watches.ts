@@ -8,7 +8,7 @@ import { describeIfFound, openIds } from '../listed-run.js';
 import { versionsSchema } from '../record-format.js';
 import { argumentOf, decoded, type HistoryEvent, historyOf } from '../successive-runs.js';
 
-const ACTIVITY = { chain: 'mlvchainReadWatchedChain', run: 'mlvchainReadWatchedRun', alert: 'mlvchainAlert' };
+const ACTIVITY = { chain: 'mlvchainReadWatchedChain', run: 'mlvchainReadWatchedRun' };
 
 const chainSchema = z.object({ steps: z.record(z.string(), z.object({ fingerprint: z.string() })) });
 const stepSchema = z.object({
@@ -106,15 +106,10 @@ export async function oldWatchIn(
     const activity = call?.activityType?.name;
     if (activity === ACTIVITY.chain)
       state.chain = chainSchema.safeParse(Object(await read(done?.result)).read).data ?? state.chain;
-    if (activity === ACTIVITY.alert) {
-      const alert = Object(await read({ payloads: call?.input?.payloads?.slice(1) }));
-      state.late = alert.event === 'late' ? 'alone' : undefined;
-    }
     const end = activity === ACTIVITY.run ? runEndSchema.safeParse(await read(done?.result)).data : undefined;
     if (!end || !state.run) continue;
     const { startedAt: checkedAt, ...run } = state.run;
     for (const [step, { versions = {} }] of Object.entries(end.succeeded)) state.steps[step] = { versions, checkedAt };
-    if (end.status !== 'succeeded') state.late = undefined;
     Object.assign(state, { run: undefined, lastRun: { ...run, status: end.status } });
   }
   return { ...name, state };

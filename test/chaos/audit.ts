@@ -168,7 +168,7 @@ export function silentFailures(runs) {
   });
 }
 
-/** What still holds something `withinMs` after every run has closed. Only the records and the job queue stay open. */
+/** What still holds something `withinMs` after every run has closed. Only the records, the alerts and the job queue stay open. */
 export async function locksLeftBehind(client, taskQueue, withinMs) {
   const queueId = jobQueueId(taskQueue);
   for (const deadline = Date.now() + withinMs; ; await sleep(300)) {
@@ -176,7 +176,7 @@ export async function locksLeftBehind(client, taskQueue, withinMs) {
     const left = [...holders, ...waiting].map(({ name }) => `the ticket of ${name}`);
     if (window?.open) left.push('the maintenance window');
     for await (const { workflowId, type } of client.workflow.list({ query: 'ExecutionStatus = "Running"' }))
-      if (type !== WorkflowType.record && workflowId !== queueId) left.push(workflowId);
+      if (![WorkflowType.record, WorkflowType.alerts].includes(type) && workflowId !== queueId) left.push(workflowId);
     if (left.length === 0 || Date.now() >= deadline) return left;
   }
 }

@@ -400,6 +400,7 @@ export async function runChaos({
       },
     };
   } catch (error) {
+    say(error);
     for (const id of [QUEUE_ID, ...(await locksLeftBehind(client, taskQueue, 0))])
       say(`Still there: ${id} ${await detailsOf(client, id).catch(() => '')}`);
     throw error;

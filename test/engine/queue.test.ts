@@ -193,6 +193,18 @@ test.each([
   expect(next.window).toMatchObject(expected);
 });
 
+test.each([true, false])(
+  'a request for the window (%s) that a reset hands over again undoes no later one',
+  (window) => {
+    const [line, next] = [newLine({ forJobs: true }), newLine({ forJobs: true })];
+    receive(line, { window, requestId: 'first' }, 100);
+    receive(line, { window: !window, requestId: 'second' }, 200);
+    receive(next, { window, requestId: 'first' }, 300);
+    takeOver(next, line);
+    expect(next.window).toMatchObject({ open: !window, since: 200 });
+  },
+);
+
 test('a line of 1,000 that moves each second tells the front promptly, and few others', () => {
   const line = newLine({});
   const told = {};

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { watchStatus } from '../../client/watches.js';
 import { watchWorkflowId } from '../../engine/wire-names.js';
@@ -77,11 +78,11 @@ test('a watch shows that its run holds, and ends its back-off once a rerun has s
   const here = await world({ emulator: { workspaces: { Sales: { lakehouses } } }, activities: { chains: [chain] } });
   here.fabric.item('a').script({ fail: { errorCode: 'MLV_SELECTED_NOT_FOUND' } });
   const { handle, workflowId } = await here.start({ chain: 'repaired' }, { type: 'fabricRefreshWatch' });
-  // Its polls are minutes apart, and a pause wakes it without asking for a run.
+  // Its looks are minutes apart.
   const once = (expected) =>
     eventually(async () => {
-      await handle.executeUpdate('pause');
-      await handle.executeUpdate('resume');
+      await handle.signal('mlvchainRecheck');
+      await sleep(300);
       const report = await watchStatus(here.client, workflowId);
       expect(report).toMatchObject(expected);
       return report;
@@ -89,7 +90,11 @@ test('a watch shows that its run holds, and ends its back-off once a rerun has s
 
   const { openRun } = await once({ openRun: { status: 'holding' } });
   await here.chains.getRun(openRun.workflowId).cancel();
-  const { nextRunAt } = await once({ status: 'behind', lastRun: { status: 'cancelled' } });
+  const { nextRunAt } = await once({
+    status: 'behind',
+    nextRunAt: expect.any(String),
+    lastRun: { status: 'cancelled' },
+  });
   expect(Date.parse(nextRunAt) - Date.now()).toBeGreaterThan(200_000);
 
   expect((await here.run({ rerunFrom: openRun.workflowId })).status).toBe('succeeded');

@@ -39,22 +39,15 @@ test('the history of a watch of 0.2.0 says how it stood at each point', async ({
     const {
       paused,
       run,
-      late,
       lastRun,
       steps = {},
     } = (await oldWatchIn(client, 'watch', history.events.slice(0, length)))?.state ?? {};
-    const words = [
-      paused && 'paused',
-      run && 'running',
-      late && 'late',
-      lastRun?.status,
-      Object.keys(steps).length > 0 && 'versions',
-    ];
+    const words = [paused && 'paused', run && 'running', lastRun?.status, Object.keys(steps).length > 0 && 'versions'];
     if (stands.at(-1) !== words.filter(Boolean).join(' ')) stands.push(words.filter(Boolean).join(' '));
   }
   expect(stands).toEqual([
     ...['', 'running', 'succeeded versions', 'paused succeeded versions', 'succeeded versions'],
-    ...['running succeeded versions', 'running late succeeded versions'],
+    'running succeeded versions',
     // After a failure, it is the next run that says "recovered".
     ...['failed versions', 'running failed versions', 'succeeded versions'],
   ]);

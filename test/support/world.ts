@@ -147,5 +147,5 @@ export const test = base.extend({
 export async function openWorkflows(client, query = 'ExecutionStatus = "Running"') {
   const ids = [];
   for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
-  return ids.filter((id) => !/^mlvchain-(record|queue\/jobs)\//.test(id));
+  return ids.filter((id) => !/^mlvchain-(record|alerts|queue\/jobs)\//.test(id));
 }

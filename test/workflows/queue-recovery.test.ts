@@ -38,6 +38,15 @@ test.concurrent('a queue that is reset to its own recovery keeps the locks grant
   await reader.result();
 });
 
+test.concurrent('a reset to the start does not open a window again that has ended', async ({ world, expect }) => {
+  const here = await estate(world);
+  await setWindow(here, true);
+  await setWindow(here, false);
+  await reset(here.client, here.queue.workflowId, 'start', { reapply: false });
+  await (await here.start(READER, { memo: { mlvchainTrigger: 'watch' } })).result();
+  expect((await here.queue.query(Query.line)).window.open).toBe(false);
+});
+
 test.concurrent('a write stays locked for its gate if the queue is terminated during the job', async ({
   world,
   expect,

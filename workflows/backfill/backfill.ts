@@ -1,22 +1,16 @@
-import {
-  ApplicationFailure,
-  CancelledFailure,
-  continueAsNew,
-  defineQuery,
-  setHandler,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { ApplicationFailure, CancelledFailure, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { BackfillInput } from '../../chain/backfill-input.js';
 import type { BackfillPlan, BackfillReport } from '../../engine/backfill/backfill.js';
-import { backfillAlert, backfillHeadline, didNotSucceed, nextRun } from '../../engine/backfill/backfill.js';
+import { backfillAlert, backfillHeadline, dayLines, didNotSucceed, nextRun } from '../../engine/backfill/backfill.js';
 import { decidePause } from '../../engine/run/controls.js';
-import { code } from '../../engine/text/markdown.js';
+import { code, fenced } from '../../engine/text/markdown.js';
 import { Control, FailureType, Query } from '../../engine/wire-names.js';
 import { READING, refusal } from '../chain/read-input.js';
 import { sendAlert } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 import { withCancelFlag } from '../shared/cancellation.js';
 import { registerControl } from '../shared/controls.js';
+import { continueWith, followUpgrades } from '../shared/format.js';
 import { drawOnDemand } from '../shared/on-demand.js';
 import { Ownership } from '../shared/ownership.js';
 import { runOne } from './one-run.js';
@@ -37,7 +31,15 @@ export function fabricRefreshBackfill(input: unknown, continued?: BackfillPlan):
       paused: (report.status === 'running' && pause.paused) || undefined,
     });
     setHandler(backfillQuery, shown, { description: 'Each run of the backfill, and how it stands.' });
-    drawOnDemand(() => `${code(backfillHeadline(shown()))}\n\nTo stop it as a whole: **Request Cancellation**.`);
+    drawOnDemand(() =>
+      [
+        code(backfillHeadline(shown())),
+        fenced([dayLines(report, 100)]),
+        report.status === 'running' && 'To stop it as a whole: **Request Cancellation**.',
+      ]
+        .filter(Boolean)
+        .join('\n\n'),
+    );
     const describe = {
       pause: 'Start no further run until resume. No input.',
       resume: 'Start runs again after a pause. No input.',
@@ -57,12 +59,13 @@ export function fabricRefreshBackfill(input: unknown, continued?: BackfillPlan):
     for (let run = nextRun(plan); run && !report.dryRun && !cancelled(); run = nextRun(plan)) {
       await runOne(plan, run, cancelled, ownership);
       await ownership.recovered();
-      if (workflowInfo().continueAsNewSuggested && nextRun(plan) && !cancelled()) await continueAsNew(null, plan);
+      if (workflowInfo().continueAsNewSuggested && nextRun(plan) && !cancelled()) await continueWith(null, plan);
     }
     await ownership.recovered();
     return end(plan, cancelled());
   });
 }
+followUpgrades(fabricRefreshBackfill);
 
 async function readPlan(input: unknown): Promise<BackfillPlan> {
   const options = { ...READING, startToCloseTimeout: '2m' };
@@ -71,11 +74,10 @@ async function readPlan(input: unknown): Promise<BackfillPlan> {
   return result;
 }
 
-async function end({ report, alertRoutes }: BackfillPlan, cancelled: boolean): Promise<BackfillReport> {
+async function end({ report, alertRoutes, owner }: BackfillPlan, cancelled: boolean): Promise<BackfillReport> {
   report.status = cancelled ? 'cancelled' : report.runs.some(didNotSucceed) ? 'failed' : 'succeeded';
   if (report.status === 'succeeded') return report;
   if (report.status === 'cancelled') throw new CancelledFailure(backfillHeadline(report));
-  const undelivered = await sendAlert(alertRoutes, backfillAlert(report));
-  if (undelivered.length > 0) report.warnings = [...(report.warnings ?? []), ...undelivered];
+  await sendAlert(alertRoutes, { ...backfillAlert(report), owner });
   throw ApplicationFailure.nonRetryable(backfillHeadline(report), FailureType.BackfillFailed, report);
 }

@@ -1,18 +1,15 @@
 import { workflowInfo } from '@temporalio/workflow';
-import type { Alert, AlertEvent } from '../../engine/report/alert.js';
-import { destinationsFor, runAlert } from '../../engine/report/alert.js';
+import type { ResolvedStep } from '../../engine/job/resolved-step.js';
+import type { AlertEvent } from '../../engine/report/alert.js';
+import { destinationsFor, failuresIn, runAlert } from '../../engine/report/alert.js';
 import { isFailure, type RunReport, unconfirmedSteps } from '../../engine/report/report.js';
 import type { RunLabel } from '../../engine/report/run-label.js';
-import { rerunCommand, runReference } from '../../engine/report/run-label.js';
 import type { Trigger } from '../../engine/report/trigger.js';
 import type { RunFacts, RunPlan } from '../../engine/run/run-plan.js';
 import type { RunState } from '../../engine/run/run-state.js';
 import { stepOf } from '../../engine/run/run-state.js';
-import { formatTime } from '../../engine/text/duration.js';
-import type { AlertedRun } from '../../runs/recovery.js';
 import * as replay from '../replay/moves.js';
-import { ALERT_TIMEOUTS, sendAlert } from '../shared/alerts.js';
-import { activities } from '../shared/calls.js';
+import { sendAlert } from '../shared/alerts.js';
 import { wait } from '../shared/cancellation.js';
 
 // Long enough for the run's own alert to take its place, and for steps that fail together to share one.
@@ -20,7 +17,6 @@ const STEP_ALERT_DELAY_MS = 3000;
 // Each alert after these waits twice as long as the last, so an outage floods neither a chat nor the run's history.
 const PROMPT_STEP_ALERTS = 5;
 const MAX_STEP_ALERT_DELAY_MS = 3_600_000;
-const MAX_WARNINGS = 10;
 
 interface AlertingRun {
   state: RunState;
@@ -34,10 +30,10 @@ interface AlertingRun {
 
 /** What a run tells people. All is sent in the background, and a dead destination changes no outcome. */
 export class Alerts {
-  /** For the label, where the next success looks for it. */
+  /** For the label. */
   standing?: RunLabel['alert'];
-  /** Deliveries that failed. */
-  readonly warnings = new Set<string>();
+  /** What says whose each failure is, once the run has it. */
+  prepared?: { plan: RunPlan; steps: ReadonlyMap<string, ResolvedStep> };
   readonly #run: AlertingRun;
   readonly #sending: Promise<unknown>[] = [];
   /** Failed steps that nobody has been told of. */
@@ -60,7 +56,7 @@ export class Alerts {
     if (this.#untold.add(name).size === 1) void this.#tellOfSteps(this.#untold);
   }
 
-  /** Resolves once every alert of the run has been delivered or given up. */
+  /** Resolves once every alert of the run has been handed over. */
   async end(report: RunReport, plan?: RunPlan): Promise<void> {
     const { status, reasonCode, steps } = report;
     // A watch runs a skipped step again, and its lag goes on growing until then.
@@ -69,7 +65,7 @@ export class Alerts {
     if ((status === 'failed' || status === 'degraded' || status === 'skipped') && !this.#inBackfill())
       this.send(status);
     else if (unconfirmedSteps(report).length > 0) this.send('unconfirmed');
-    else if (status === 'succeeded' && !reasonCode && !leavesLag) await this.#recover(report, plan?.chain.usesRunTime);
+    else if (status === 'succeeded' && !reasonCode && !leavesLag) await this.#recover(report);
     await Promise.all(this.#sending);
   }
 
@@ -83,14 +79,21 @@ export class Alerts {
     return this.#run.trigger === 'backfill';
   }
 
-  #send(event: AlertEvent, report: RunReport, instead: Partial<Alert> = {}): void {
+  #send(event: AlertEvent, report: RunReport): void {
     const run = this.#run;
     const { workflowId, runId } = workflowInfo();
-    const alert = { ...runAlert(event, report, { workflowId, runId }, run.rerun() !== undefined), ...instead, event };
-    const sending = sendAlert(run.facts?.alertRoutes, alert, report).then((warnings) => {
-      for (const warning of warnings) if (this.warnings.size < MAX_WARNINGS) this.warnings.add(warning);
-    });
-    this.#sending.push(sending);
+    const { plan: { chain } = {}, steps = new Map() } = this.prepared ?? {};
+    const failures = chain && failuresIn(report, chain, steps);
+    const about = { failures, label: run.facts?.label, trigger: run.trigger, usesRunTime: chain?.usesRunTime };
+    const alert = {
+      ...runAlert(event, report, { workflowId, runId }, run.rerun() !== undefined),
+      event,
+      owner: chain?.owner,
+      about,
+    };
+    // The step that `then` adds keeps the order of stored histories.
+    this.#sending.push(sendAlert(run.facts?.alertRoutes, alert, report).then(() => {}));
+    if (event === 'recovered' && run.facts?.alertRoutes?.all) return;
     this.standing = event === 'recovered' ? 'recovered' : 'sent';
     run.updateLabel();
   }
@@ -109,20 +112,10 @@ export class Alerts {
     this.#send('stepFailed', { ...this.#run.report(), steps: Object.fromEntries(failed) });
   }
 
-  async #recover(report: RunReport, usesRunTime = false): Promise<void> {
-    const label = this.#run.facts?.label;
+  /** Every success is handed over, and becomes an alert only if it ends something that people were told of. */
+  async #recover(report: RunReport): Promise<void> {
+    const { label, alertRoutes } = this.#run.facts ?? {};
     if (!label || !this.#isWanted('recovered')) return;
-    const earlier = await activities('Look for an earlier alert', ALERT_TIMEOUTS)
-      .mlvchainFindAlert(label)
-      .catch(() => null);
-    if (!earlier && !this.standing) return;
-    // Today's success does not load the day that was lost.
-    const lostDay = usesRunTime && earlier && earlier.at !== label.at && earlier.failed;
-    this.#send('recovered', report, lostDay ? { next: redoEarlier(earlier) } : {});
+    if (alertRoutes?.all || (await replay.findsEarlierAlert()) || this.standing) this.#send('recovered', report);
   }
-}
-
-function redoEarlier(run: AlertedRun): Alert['next'] {
-  const purpose = `The run that failed was for ${formatTime(Date.parse(run.at))}. If that is still needed`;
-  return { purpose, command: rerunCommand(runReference(run)) };
 }

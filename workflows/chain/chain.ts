@@ -10,6 +10,7 @@ import { stepOf } from '../../engine/run/run-state.js';
 import { durationMs } from '../../engine/text/duration.js';
 import { FailureType } from '../../engine/wire-names.js';
 import { wait, withCancelFlag } from '../shared/cancellation.js';
+import { followUpgrades } from '../shared/format.js';
 import { registerControls } from './controls.js';
 import { previewDryRun } from './dry-run.js';
 import { alertIfLate } from './due.js';
@@ -29,6 +30,7 @@ export function fabricRefreshChain(input: RunInput): Promise<RunReport> {
 export function fabricRefreshLakehouse(input: LakehouseInput): Promise<RunReport> {
   return runChain(input, 'lakehouse');
 }
+followUpgrades(fabricRefreshChain, fabricRefreshLakehouse);
 
 function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport> {
   return withCancelFlag(async (cancelled) => {
@@ -36,12 +38,12 @@ function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport>
     const applyEarlySignals = registerControls(run);
     const prepared = await prepare(run, as, applyEarlySignals).catch((error: unknown) => endBeforeSteps(run, error));
     if (!prepared) return withoutSteps(run, 'skipped', 'repeatedStart');
+    run.alerts.prepared = prepared;
     const ended = await execute(run, prepared);
     if (run.permit.state) await run.permit.release();
     const { partial, backfill } = run.facts?.label ?? { partial: prepared.steps.size < run.state.steps.size };
     countRun(ended, !partial && !backfill);
     await run.alerts.end(ended, prepared.plan);
-    // Only now does it say which alerts were not delivered.
     const report = run.report();
     if (report.status === 'cancelled') throw new CancelledFailure(withRepair(run, report));
     if (report.status === 'failed')

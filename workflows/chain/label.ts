@@ -1,6 +1,5 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import type { RunStatus } from '../../engine/report/report.js';
 import type { RunLabel } from '../../engine/report/run-label.js';
 import type { RunFacts } from '../../engine/run/run-plan.js';
 import { Memo, SearchAttribute } from '../../engine/wire-names.js';
@@ -9,7 +8,12 @@ import { Memo, SearchAttribute } from '../../engine/wire-names.js';
 export class Label {
   #written?: Pick<RunLabel, 'status' | 'startedStep' | 'alert'>;
 
-  update(facts: RunFacts, status: RunStatus, startedStep: boolean, alert: RunLabel['alert']): void {
+  /** `listed` is the status for Temporal's list. */
+  update(
+    facts: RunFacts,
+    { status, startedStep, alert }: Pick<RunLabel, 'status' | 'startedStep' | 'alert'>,
+    listed: string,
+  ): void {
     const written = this.#written;
     if (written?.status === status && written.startedStep === startedStep && written.alert === alert) return;
     this.#written = { status, startedStep, alert };
@@ -17,7 +21,7 @@ export class Label {
     if (!facts.hasSearchAttributes || written?.status === status) return;
     upsertSearchAttributes([
       { key: defineSearchAttributeKey(SearchAttribute.chain, 'KEYWORD'), value: facts.label.chain },
-      { key: defineSearchAttributeKey(SearchAttribute.status, 'KEYWORD'), value: status },
+      { key: defineSearchAttributeKey(SearchAttribute.status, 'KEYWORD'), value: listed },
     ]);
   }
 }

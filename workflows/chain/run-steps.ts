@@ -37,6 +37,7 @@ export async function runSteps(run: Run, prepared: Prepared, turn: Turn): Promis
     if (!waitsFor) for (const step of stepsToStart(state, rank)) startStep(step);
 
     if (waitsFor === 'afterReset' || hasWorkLeft(state)) {
+      if (holdUntil !== undefined) run.permit.sayHolding(false);
       holdUntil = undefined;
       const code = state.cancelled ? 'runCancelling' : waitsFor;
       run.show(code ? 'waiting' : 'running', reported(code && { code }));
@@ -48,7 +49,10 @@ export async function runSteps(run: Run, prepared: Prepared, turn: Turn): Promis
     holdUntil ??= Date.now() + durationMs(prepared.plan.chain.holdFor);
     if (Date.now() >= holdUntil) return;
     run.show('holding', reported({ code: 'holding', until: holdUntil }));
-    if (begins) run.alerts.send('holding');
+    if (begins) {
+      run.alerts.send('holding');
+      run.permit.sayHolding(true);
+    }
     await wait(holdUntil - Date.now(), 'holding for an operator: see the User Metadata tab', changed);
   }
 }

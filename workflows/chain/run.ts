@@ -2,8 +2,8 @@ import { setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Rerun } from '../../engine/report/details.js';
 import { currentDetails } from '../../engine/report/details.js';
 import type { RunReport, RunStatus } from '../../engine/report/report.js';
-import { runReference } from '../../engine/report/run-label.js';
-import { forecastRun } from '../../engine/run/forecast.js';
+import { kindOfSuccess, runReference } from '../../engine/report/run-label.js';
+import { shownForecast } from '../../engine/run/forecast.js';
 import type { RunFacts } from '../../engine/run/run-plan.js';
 import { stepReports } from '../../engine/run/run-report.js';
 import { newRun } from '../../engine/run/run-state.js';
@@ -67,6 +67,8 @@ export class Run {
       target: this.target,
       status,
       ...this.#reason,
+      paused: (state.paused && !state.closed) || undefined,
+      behind: this.#reason.reasonCode === 'overlapWait' ? this.permit.state?.standing?.holders[0] : undefined,
       trigger: this.trigger,
       dryRun: this.dryRun,
       at: facts?.label.at,
@@ -75,8 +77,7 @@ export class Run {
       rerunOf: facts?.label.rerunOf,
       startedAt: isoTime(state.startedAt),
       endedAt: this.#endedAt,
-      ...(this.stepsMayStart && status === 'running' && forecastRun(state, this.usualMs, now)),
-      warnings: this.alerts.warnings.size > 0 ? [...this.alerts.warnings] : undefined,
+      ...(this.stepsMayStart && status === 'running' && shownForecast(state, this.usualMs, now)),
       steps: stepReports(state, this.stepsMayStart),
     };
   }
@@ -96,7 +97,10 @@ export class Run {
   }
 
   updateLabel(): void {
-    if (this.facts) this.#label.update(this.facts, this.#shownStatus(), this.startedStep, this.alerts.standing);
+    if (!this.facts) return;
+    const status = this.#shownStatus();
+    const listed = status === 'succeeded' ? kindOfSuccess(this.report(), this.facts.label) : status;
+    this.#label.update(this.facts, { status, startedStep: this.startedStep, alert: this.alerts.standing }, listed);
   }
 
   close(status: RunStatus, reason?: RunReason): RunReport {

@@ -1,6 +1,6 @@
 // A run's side of its steps' workflows: their start, their signals and their end.
 
-import { ChildWorkflowFailure, setHandler, workflowInfo } from '@temporalio/workflow';
+import { ChildWorkflowFailure, workflowInfo } from '@temporalio/workflow';
 import { locksOf } from '../../engine/job/permits.js';
 import type { ResolvedStep } from '../../engine/job/resolved-step.js';
 import { runName } from '../../engine/report/report.js';
@@ -16,8 +16,9 @@ import { cut } from '../../engine/text/text.js';
 import { InternalFailureType, jobQueueId, stepWorkflowId, WorkflowType } from '../../engine/wire-names.js';
 import * as replay from '../replay/index.js';
 import { failureDetail, tryChild } from '../shared/children.js';
+import { onSignal } from '../shared/format.js';
 import type { StepSignal } from '../shared/messages.js';
-import { INTERNAL, stepSignal } from '../shared/messages.js';
+import { stepSignal } from '../shared/messages.js';
 import type { fabricRefreshStep, StepInput } from '../step/step.js';
 import { countStep } from './metrics.js';
 import type { Prepared } from './preparation.js';
@@ -30,7 +31,7 @@ const PROGRESS_SIGNALS = 2000;
 export function stepStarter(run: Run, prepared: Prepared): (step: ReadyStep) => void {
   const cancelledOutcomes = new Map<string, StepOutcome>();
   const watchUnconfirmed = unconfirmedWatcher(run, prepared);
-  setHandler(stepSignal, (signal) => onStepSignal(run, signal, cancelledOutcomes), INTERNAL);
+  onSignal(stepSignal, (signal) => onStepSignal(run, signal, cancelledOutcomes));
   return async (step) => {
     const { name } = step;
     markStarted(run.state, name, Date.now());

@@ -1,6 +1,7 @@
-import { ApplicationFailure, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, setHandler, workflowInfo } from '@temporalio/workflow';
 import { median } from '../../engine/call/pacing.js';
 import { afterWait } from '../../engine/call/retrying.js';
+import { STAMP } from '../../engine/format.js';
 import type { JobOutcome, JobState } from '../../engine/job/job-state.js';
 import { describeOutcome } from '../../engine/job/outcome.js';
 import { afterLine, capacityFullForMs, gaveWay, keepsPermit } from '../../engine/job/permits.js';
@@ -15,6 +16,7 @@ import * as replay from '../replay/moves.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { moment, wait, withCancelFlag } from '../shared/cancellation.js';
 import { cancelledOrStopped } from '../shared/children.js';
+import { continueWith, followUpgrades } from '../shared/format.js';
 import { acceptWaiters } from '../shared/id-lock.js';
 import { INTERNAL, jobStateQuery } from '../shared/messages.js';
 import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
@@ -80,7 +82,7 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
       // The state holds the deadlines and any cancel request, so the next run loses neither.
       if (workflowInfo().continueAsNewSuggested) {
         if (permit.state) await permit.sent();
-        await continueAsNew<typeof fabricRefreshJob>({ ...input, job, permit: permit.state, personWaitsAt });
+        await continueWith({ ...input, job, permit: permit.state, personWaitsAt });
       }
 
       if (action.do === 'stop') job = requestStop(job, action.cause, Date.now());
@@ -98,6 +100,7 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
     }
   });
 }
+followUpgrades(fabricRefreshJob);
 
 async function waitInLine(
   job: JobState,
@@ -131,8 +134,8 @@ async function takeOver(ownership: Ownership, permit: Permit): Promise<JobState>
 function finish(result: JobResult, input: JobInput): JobResult {
   const summary = describeOutcome(result.outcome, input.job.item);
   showDetails(result.reporting, summary);
-  if (result.outcome.result === 'completed' || replay.isJobOf01(input)) return result;
-  throw ApplicationFailure.nonRetryable(summary, InternalFailureType.JobFailed, result);
+  if (result.outcome.result === 'completed' || replay.isJobOf01(input)) return { ...result, ...STAMP };
+  throw ApplicationFailure.nonRetryable(summary, InternalFailureType.JobFailed, { ...result, ...STAMP });
 }
 
 function progressOf({ job, startedAt, pastMs }: JobState): Pick<StepProgress, 'jobId' | 'usualMs' | 'expectedEndAt'> {

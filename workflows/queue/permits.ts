@@ -1,4 +1,5 @@
 import { condition, getExternalWorkflowHandle, setHandler } from '@temporalio/workflow';
+import { STAMP } from '../../engine/format.js';
 import { grant } from '../../engine/queue/granting.js';
 import type { Line, QueueAddress, QueueMessage, Standing, Ticket } from '../../engine/queue/line.js';
 import { receive, release, takeOver } from '../../engine/queue/line.js';
@@ -10,6 +11,7 @@ import { fenced } from '../../engine/text/markdown.js';
 import * as replay from '../replay/index.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { wait } from '../shared/cancellation.js';
+import { onSignal } from '../shared/format.js';
 import { fromQueueSignal, INTERNAL, lineQuery, toQueueSignal } from '../shared/messages.js';
 import { drawOnDemand } from '../shared/on-demand.js';
 import { countGrant, countLine } from './metrics.js';
@@ -52,7 +54,7 @@ export class Permits {
     this.line = replay.upgradeLine(line);
     this.told = told;
     this.#recovering = recover ? { from: recoverFrom } : undefined;
-    setHandler(toQueueSignal, (message) => this.onMessage(message), INTERNAL);
+    onSignal(toQueueSignal, (message) => this.onMessage(message));
     setHandler(
       lineQuery,
       () => ({ ...this.line, recovering: this.#recovering ?? (unsure() ? {} : undefined) }),
@@ -143,7 +145,7 @@ export class Permits {
   #tell(ticket: Ticket, news: { granted: true } | { standing: Standing }): void {
     this.#inFlight += 1;
     void getExternalWorkflowHandle(ticket.workflowId)
-      .signal(fromQueueSignal, { ticket: ticket.id, queue: this.#address, ...news })
+      .signal(fromQueueSignal, { ticket: ticket.id, queue: this.#address, ...news }, STAMP)
       // It has closed.
       .catch(() => this.#release(ticket.id))
       .finally(() => {

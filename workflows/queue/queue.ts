@@ -1,9 +1,10 @@
-import { condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { condition, currentUpdateInfo, workflowInfo } from '@temporalio/workflow';
 import { nextChanceAt } from '../../engine/queue/granting.js';
 import type { ControlDecision } from '../../engine/run/controls.js';
 import { Control } from '../../engine/wire-names.js';
 import { wait, withCancelFlag } from '../shared/cancellation.js';
 import { registerControl } from '../shared/controls.js';
+import { continueWith, followUpgrades } from '../shared/format.js';
 import { Ownership } from '../shared/ownership.js';
 import type { QueueInput } from './permits.js';
 import { Permits } from './permits.js';
@@ -50,7 +51,7 @@ export function fabricRefreshQueue(input: QueueInput): Promise<void> {
       if (workflowInfo().continueAsNewSuggested || workflowInfo().historyLength > MAX_EVENTS) {
         await permits.drain();
         if (address.forJobs && wasReset()) continue;
-        await continueAsNew<typeof fabricRefreshQueue>({ address, line, told, checkAt });
+        await continueWith({ address, line, told, checkAt });
       }
       const chanceAt = nextChanceAt(line, Date.now());
       if (line.holders.length + line.waiting.length > 0 || (!address.forJobs && Number.isFinite(chanceAt))) {
@@ -66,6 +67,7 @@ export function fabricRefreshQueue(input: QueueInput): Promise<void> {
     }
   });
 }
+followUpgrades(fabricRefreshQueue);
 
 function registerWindow(permits: Permits): void {
   const describe = {
@@ -77,7 +79,7 @@ function registerWindow(permits: Permits): void {
     const decide = (): ControlDecision =>
       Boolean(permits.line.window?.open) === window
         ? { refusal: `A maintenance window is ${window ? 'open already' : 'not open'}.` }
-        : { apply: () => permits.onMessage({ window }) };
+        : { apply: () => permits.onMessage({ window, requestId: currentUpdateInfo()?.id }) };
     registerControl(control, describe[control], decide, () => {});
   }
 }

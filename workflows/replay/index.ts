@@ -1,7 +1,8 @@
 // All that only stored histories need. Today's code calls it as `replay.…`, and a reader can take each question here to
 // be answered with no. A new change gets a question of its own, which asks `patched`.
 
-import { patched } from '@temporalio/workflow';
+import { patched, workflowInfo } from '@temporalio/workflow';
+import { formatOf } from '../../engine/format.js';
 import type { RunPlan } from '../../engine/run/run-plan.js';
 import { Patch } from '../../engine/wire-names.js';
 
@@ -46,6 +47,15 @@ export function keepsNoRecord({ version = 1 }: { version?: number }): boolean {
 
 export function dropsEarlyReleases(): boolean {
   return !patched(Patch.earlyReleases);
+}
+
+/** A workflow that was started with a stamp has always had them, and needs no marker. */
+export function callsWithoutStamp(): boolean {
+  return formatOf(workflowInfo().memo) === 0 && !patched(Patch.stamps);
+}
+
+export function holdsInSilence(): boolean {
+  return !patched(Patch.holdingInLine);
 }
 
 export function looksUpOnlyForReuse(): boolean {

@@ -16,3 +16,10 @@ export function callWebhook(event: AlertEvent, report: RunReport): Promise<unkno
     .mlvchainNotify(event, report)
     .catch(() => log.warn('Could not call the webhook', { event }));
 }
+
+/** A run of 0.2.0 asks this before it says that it has recovered. */
+export function findsEarlierAlert(): Promise<unknown> {
+  return activities('Look for an earlier alert', ALERT_TIMEOUTS)
+    .mlvchainFindAlert()
+    .catch(() => null);
+}

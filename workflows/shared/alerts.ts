@@ -1,43 +1,22 @@
-import { ActivityFailure, ApplicationFailure, log } from '@temporalio/workflow';
+import { log } from '@temporalio/workflow';
 import type { Alert, AlertEvent, AlertRoutes } from '../../engine/report/alert.js';
-import { DESTINATIONS, destinationsFor } from '../../engine/report/alert.js';
+import { destinationsFor } from '../../engine/report/alert.js';
 import type { RunReport } from '../../engine/report/report.js';
-import { InternalFailureType } from '../../engine/wire-names.js';
-import { activities } from './calls.js';
+import { ASKING_TEMPORAL, activities } from './calls.js';
 
-export const ALERT_TIMEOUTS = {
-  startToCloseTimeout: '10s',
-  scheduleToCloseTimeout: '45s',
-  retry: { maximumAttempts: 3, nonRetryableErrorTypes: ['NotFoundError'] },
-};
+export const ALERT_TIMEOUTS = { ...ASKING_TEMPORAL, scheduleToCloseTimeout: '1d' };
 
-/**
- * Sends an alert to each destination that takes its event, side by side, so that a dead one delays no other. It never
- * rejects, and resolves with a sentence for each that was not delivered.
- */
+/** Hands an alert to the workflow that delivers them, so that no destination can delay this one. It never rejects. */
 export async function sendAlert(
   routes: AlertRoutes | undefined,
   alert: Alert & { event: AlertEvent },
   report?: RunReport,
-): Promise<string[]> {
+): Promise<void> {
   const { event } = alert;
-  const warnings: string[] = [];
   const sending = destinationsFor(routes, event).map((destination) =>
-    activities(`Alert ${DESTINATIONS[destination]}: ${event}`, ALERT_TIMEOUTS)
-      .mlvchainAlert(destination, alert, destination === 'webhook' ? report : undefined)
-      .catch((error: unknown) => {
-        const cause = refusalIn(error) ?? `No worker reached ${DESTINATIONS[destination]} in time.`;
-        log.warn('Could not deliver an alert', { event, destination, cause });
-        warnings.push(`The "${event}" alert was not delivered. ${cause}`);
-      }),
+    activities(`Alert: ${event}`, ALERT_TIMEOUTS)
+      .mlvchainAlert(destination, alert, report)
+      .catch(() => log.warn('Could not hand an alert over', { event })),
   );
   await Promise.all(sending);
-  return warnings;
-}
-
-function refusalIn(error: unknown): string | undefined {
-  const cause = error instanceof ActivityFailure ? error.cause : undefined;
-  return cause instanceof ApplicationFailure && cause.type === InternalFailureType.WebhookFailed
-    ? cause.message
-    : undefined;
 }

@@ -1,11 +1,14 @@
 // Cancellation is a flag here, never an exception: a call in flight must finish, and a job must still be stopped.
-import { CancellationScope, condition } from '@temporalio/workflow';
+import { CancellationScope, condition, workflowInfo } from '@temporalio/workflow';
 import type { Moment } from '../../engine/call/call-result.js';
+import { FORMAT, formatOf, NewerFormatError } from '../../engine/format.js';
 import { label } from '../../engine/text/label.js';
 
 export type Cancelled = () => boolean;
 
+/** Every workflow begins here. */
 export function withCancelFlag<Result>(body: (cancelled: Cancelled) => Promise<Result>): Promise<Result> {
+  if (formatOf(workflowInfo().memo) > FORMAT) throw new NewerFormatError();
   const root = CancellationScope.current();
   return CancellationScope.nonCancellable(() => body(() => root.consideredCancelled));
 }

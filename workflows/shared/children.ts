@@ -13,8 +13,10 @@ import {
   type WorkflowResultType,
   workflowInfo,
 } from '@temporalio/workflow';
+import { STAMP } from '../../engine/format.js';
 import { label } from '../../engine/text/label.js';
 import type { Cancelled } from './cancellation.js';
+import { unstamped } from './format.js';
 import { INTERNAL, stopSignal } from './messages.js';
 import type { Ownership } from './ownership.js';
 
@@ -42,7 +44,7 @@ export async function tryChild<Child extends Workflow>(
     const child = await startChild<(input: unknown) => Promise<WorkflowResultType<Child>>>(type, {
       workflowId,
       args: [input],
-      memo,
+      memo: { ...memo, ...STAMP },
       staticSummary: label(summary),
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
     });
@@ -73,7 +75,7 @@ async function follow<Result>(
   const isLost = (): boolean => ownership.lostChildren.has(child.firstExecutionRunId);
   for (let askedAt: number | undefined; ; ) {
     if (!end) await condition(() => end !== undefined || isLost() || (stopWhen() && askedAt !== ownership.rechecks));
-    if (end && 'value' in end) return end.value;
+    if (end && 'value' in end) return unstamped(end.value);
     if (end) throw end.error;
     if (isLost()) throw new ChildLostError('A reset of another workflow with its id terminated it');
     askedAt = ownership.rechecks;
@@ -86,7 +88,9 @@ async function follow<Result>(
 /** What a child of ours put into its failure of this type. */
 export function failureDetail<Detail>(error: unknown, type: string): Detail | undefined {
   const cause = error instanceof ChildWorkflowFailure ? error.cause : undefined;
-  return cause instanceof ApplicationFailure && cause.type === type ? (cause.details?.[0] as Detail) : undefined;
+  return cause instanceof ApplicationFailure && cause.type === type
+    ? unstamped(cause.details?.[0] as Detail)
+    : undefined;
 }
 
 /** In a child whose id is a lock: true once it is cancelled or disowned, or its own parent has asked it to stop. */

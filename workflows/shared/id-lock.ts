@@ -1,8 +1,11 @@
 // A workflow id as a lock. Whoever runs a workflow of that id holds it; others ask to be told when it is released.
-import { getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
+
+import { getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
+import { STAMP } from '../../engine/format.js';
 import type { JobOutcome } from '../../engine/job/job-state.js';
 import { type Cancelled, wait } from './cancellation.js';
-import { INTERNAL, joinSignal, releasedSignal, type Waiter } from './messages.js';
+import { onSignal } from './format.js';
+import { joinSignal, releasedSignal, type Waiter } from './messages.js';
 
 const FIRST_RECHECK_MS = 1000;
 
@@ -11,23 +14,21 @@ export function acceptWaiters(
   waiters: string[],
   onNewWaiter?: (waiter: Waiter) => void,
 ): { release(outcome?: JobOutcome): Promise<void> } {
-  setHandler(
-    joinSignal,
-    (sender) => {
-      const waiter = sender?.workflowId;
-      if (typeof waiter !== 'string' || waiter === '' || waiters.includes(waiter)) return;
-      waiters.push(waiter);
-      onNewWaiter?.(sender);
-    },
-    INTERNAL,
-  );
+  onSignal(joinSignal, (sender) => {
+    const waiter = sender?.workflowId;
+    if (typeof waiter !== 'string' || waiter === '' || waiters.includes(waiter)) return;
+    waiters.push(waiter);
+    onNewWaiter?.(sender);
+  });
   return {
     // Each is sent once, or waiters that ask again at once would keep the holder from ever closing.
     async release(outcome) {
       for (let sent = 0; sent < waiters.length; ) {
         const batch = waiters.slice(sent, sent + 1000);
         sent += batch.length;
-        await Promise.allSettled(batch.map((id) => getExternalWorkflowHandle(id).signal(releasedSignal, { outcome })));
+        await Promise.allSettled(
+          batch.map((id) => getExternalWorkflowHandle(id).signal(releasedSignal, { outcome }, STAMP)),
+        );
       }
     },
   };
@@ -56,13 +57,9 @@ export async function awaitRelease(
   const { priority, byPersonAt } = options.request ?? {};
   let { deadline = Number.POSITIVE_INFINITY } = options;
   let release: { outcome?: JobOutcome } | undefined;
-  setHandler(
-    releasedSignal,
-    (payload) => {
-      release = { outcome: payload?.outcome };
-    },
-    INTERNAL,
-  );
+  onSignal(releasedSignal, (payload) => {
+    release = { outcome: payload?.outcome };
+  });
   const done = (): boolean => release !== undefined || until();
   for (let recheckMs = FIRST_RECHECK_MS; !done(); recheckMs = Math.min(recheckMs * 2, maxRecheckMs)) {
     if (Date.now() >= deadline) {
@@ -71,11 +68,15 @@ export async function awaitRelease(
     }
     // A holder signals before it closes, so if it cannot be reached, any signal from it has arrived.
     const [joined] = await Promise.allSettled([
-      getExternalWorkflowHandle(holderId).signal(joinSignal, {
-        workflowId: workflowInfo().workflowId,
-        priority,
-        byPersonAt,
-      }),
+      getExternalWorkflowHandle(holderId).signal(
+        joinSignal,
+        {
+          workflowId: workflowInfo().workflowId,
+          priority,
+          byPersonAt,
+        },
+        STAMP,
+      ),
     ]);
     if (joined.status === 'rejected') break;
     await wait(Math.min(recheckMs, deadline - Date.now()), why, done);

@@ -1,4 +1,5 @@
 import { getExternalWorkflowHandle, log, setHandler, uuid4, workflowInfo } from '@temporalio/workflow';
+import { STAMP } from '../../engine/format.js';
 import type {
   PermitState,
   QueueAddress,
@@ -8,8 +9,10 @@ import type {
   ToQueue,
 } from '../../engine/queue/line.js';
 import { ticketOf } from '../../engine/queue/line.js';
+import * as replay from '../replay/index.js';
 import { ASKING_TEMPORAL, activities } from './calls.js';
 import { wait } from './cancellation.js';
+import { onSignal } from './format.js';
 import { fromQueueSignal, INTERNAL, ticketsQuery, toQueueSignal } from './messages.js';
 
 // A queue that was terminated is started again by the next message to it, so a waiter asks again now and then.
@@ -27,7 +30,7 @@ export class Permit {
     this.state = state;
     this.#takingOver = takingOver;
     setHandler(ticketsQuery, () => ({ permit: this.state, unsure: unsure() }), INTERNAL);
-    setHandler(fromQueueSignal, (notice) => this.#onNotice(notice), INTERNAL);
+    onSignal(fromQueueSignal, (notice) => this.#onNotice(notice));
   }
 
   get held(): boolean {
@@ -94,6 +97,12 @@ export class Permit {
     if (state.ticketId && !state.held) this.#remind();
   }
 
+  /** So that those in line can say what they are waiting for. */
+  sayHolding(holding: boolean): void {
+    const { queue, ticketId: ticket } = this.state ?? {};
+    if (queue && ticket && !replay.holdsInSilence()) this.#send(queue, { ticket, holding });
+  }
+
   /** Resolves when no message is on its way. */
   sent(): Promise<unknown> {
     return this.#sending;
@@ -123,7 +132,7 @@ export class Permit {
 
 export function sendToQueue(queue: QueueAddress, message: QueueMessage): Promise<unknown> {
   return getExternalWorkflowHandle(queue.workflowId)
-    .signal(toQueueSignal, message)
+    .signal(toQueueSignal, message, STAMP)
     .catch(() => activities('Start the queue', ASKING_TEMPORAL).mlvchainSendToQueue(queue, message))
     .catch(() => log.warn('Could not reach the queue', { queue: queue.workflowId }));
 }

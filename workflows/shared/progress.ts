@@ -1,4 +1,5 @@
 import { getExternalWorkflowHandle, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import { STAMP } from '../../engine/format.js';
 import type { Item } from '../../engine/plan/item.js';
 import type { Reason } from '../../engine/report/reasons.js';
 import { reported } from '../../engine/report/reasons.js';
@@ -67,5 +68,5 @@ export async function signalRun({ chain, startedAt }: Reporting, signal: StepSig
   // A run that was reset has another run id.
   const run = getExternalWorkflowHandle(chain.workflowId, replay.isStepOf01({ startedAt }) ? chain.runId : undefined);
   // The chain may have been terminated, and its steps must still cancel their jobs.
-  await Promise.allSettled([run.signal(stepSignal, { ...signal, startedAt })]);
+  await Promise.allSettled([run.signal(stepSignal, { ...signal, startedAt }, STAMP)]);
 }

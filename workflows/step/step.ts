@@ -1,4 +1,5 @@
-import { ApplicationFailure, CancelledFailure, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, CancelledFailure, setHandler, workflowInfo } from '@temporalio/workflow';
+import { STAMP } from '../../engine/format.js';
 import { describeProblem } from '../../engine/report/report.js';
 import { afterHolds, nextGateAbove, viewsToCheck } from '../../engine/step/holds-phase.js';
 import type { Phase } from '../../engine/step/phases.js';
@@ -10,6 +11,7 @@ import { InternalFailureType } from '../../engine/wire-names.js';
 import * as replay from '../replay/moves.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { withCancelFlag } from '../shared/cancellation.js';
+import { continueWith, followUpgrades } from '../shared/format.js';
 import { INTERNAL, ticketsQuery } from '../shared/messages.js';
 import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
 import { sendToQueue } from '../shared/permit.js';
@@ -54,14 +56,18 @@ export function fabricRefreshStep({ state, reporting }: StepInput): Promise<Step
     if (ownership.recovering()) await ownership.recovered();
     const outcome = afterOwnershipCheck(ended, ownership.disowned, ownership.unconfirmedStrays.size > 0);
     showDetails(reporting, [outcome.status, describeEnd(outcome)].filter(Boolean).join(': '));
-    if (outcome.status === 'succeeded') return outcome;
+    if (outcome.status === 'succeeded') return { ...outcome, ...STAMP };
     if (outcome.status === 'cancelled' && cancelRequested()) {
       await signalRun(reporting, { step: reporting.step, ending: outcome });
       throw new CancelledFailure(outcome.reason);
     }
-    throw ApplicationFailure.nonRetryable(describeEnd(outcome), InternalFailureType.StepFailed, outcome);
+    throw ApplicationFailure.nonRetryable(describeEnd(outcome), InternalFailureType.StepFailed, {
+      ...outcome,
+      ...STAMP,
+    });
   });
 }
+followUpgrades(fabricRefreshStep);
 
 function describeEnd({ error, reason }: StepOutcome): string | undefined {
   return error ? describeProblem(error) : reason;
@@ -76,7 +82,7 @@ async function runPhases(from: StepState, context: StepContext, nested = false):
     if (phase && ownership.recovering()) await ownership.recovered();
     // During a job for some of its views, a derived step's state holds its sources several times over.
     if (phase && !cancelled() && workflowInfo().continueAsNewSuggested && !nested && !state.whole)
-      await continueAsNew<typeof fabricRefreshStep>({ state, reporting });
+      await continueWith({ state, reporting });
 
     let next: StepTransition = !phase
       ? { outcome: succeededStep(state) }

@@ -1,6 +1,7 @@
 import { defineQuery, metricMeter, setHandler } from '@temporalio/workflow';
 import type { ControlDecision } from '../../engine/run/controls.js';
 import { decidePause } from '../../engine/run/controls.js';
+import { isoTime } from '../../engine/text/duration.js';
 import { code } from '../../engine/text/markdown.js';
 import { cut } from '../../engine/text/text.js';
 import { reportAt, type WatchReport, watchLines } from '../../engine/watch/watch-report.js';
@@ -25,6 +26,7 @@ export class Watch {
     setHandler(defineQuery(Query.status), () => this.#report(queryTime()), {
       description: "The chain's lags, and its next run.",
     });
+    setHandler(defineQuery(Query.watchState), () => state, INTERNAL);
     setHandler(recheckSignal, () => this.#wake(), INTERNAL);
     drawOnDemand((now) =>
       watchLines(this.#report(now))
@@ -59,7 +61,7 @@ export class Watch {
   }
 
   #report(now: number): WatchReport {
-    const { report = { status: 'unknown', steps: [], problems: [] }, paused, runs, outbox } = this.state;
+    const { report = { status: 'unknown', steps: [], problems: [] }, paused, runs, nextLookAt } = this.state;
     const [oldest] = runs;
     return reportAt(
       {
@@ -67,7 +69,7 @@ export class Watch {
         ...report,
         ...(paused && { status: 'paused', nextRunAt: undefined }),
         openRun: report.openRun ?? (oldest && { workflowId: oldest.workflowId, runId: oldest.runId }),
-        problems: [...report.problems, ...outbox.flatMap(({ problems = [] }) => problems)],
+        nextLookAt: nextLookAt === undefined ? undefined : isoTime(nextLookAt),
       },
       now,
     );

@@ -1,21 +1,16 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import {
-  ActivityFailure,
-  CancelledFailure,
-  continueAsNew,
-  ParentClosePolicy,
-  startChild,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { ActivityFailure, CancelledFailure, ParentClosePolicy, startChild, workflowInfo } from '@temporalio/workflow';
 import type { ParsedRequest } from '../../chain/run-input.js';
+import { STAMP } from '../../engine/format.js';
 import { isoTime } from '../../engine/text/duration.js';
 import type { Look, WatchName, WatchState } from '../../engine/watch/watch-state.js';
 import { Memo, WorkflowType, watchRunId } from '../../engine/wire-names.js';
 import * as replay from '../replay/index.js';
+import { sendAlert } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 import { interruptible, wait, withCancelFlag } from '../shared/cancellation.js';
+import { continueWith, followUpgrades } from '../shared/format.js';
 import { Watch } from './controls.js';
-import { sendAlerts } from './outbox.js';
 
 export interface WatchInput extends WatchName {
   /** Only for its own continue-as-new. */
@@ -37,13 +32,14 @@ const LOOKS_PER_RUN = 100;
 /** Keeps a chain's outputs within their lags, by starting ordinary runs. `apply` starts it, and it runs until it is removed. */
 export function fabricRefreshWatch({ chain, target, state: given }: WatchInput): Promise<void> {
   return withCancelFlag(async (cancelled) => {
-    const state = replay.upgradeWatch(given) ?? { runs: [], outbox: [] };
+    const state = replay.upgradeWatch(given) ?? { runs: [] };
     const watch = new Watch({ chain, target }, state);
+    state.nextLookAt ??= Date.now();
     const inherited = new Set(state.runs);
     for (let looks = 1; !cancelled(); looks++) {
       const found = await look(watch, cancelled);
       for (const run of found?.start ?? []) if (!state.paused && !cancelled()) await startRun(watch, run);
-      await sendAlerts(state);
+      for (const alert of found?.alerts ?? []) await sendAlert(found?.alertRoutes, alert);
       const pollsRuns = state.runs.some((run) => inherited.has(run));
       const nextLookMs = Math.max((found?.nextLookAt ?? Date.now() + AFTER_FAILURE_MS) - Date.now(), 1000);
       await wait(
@@ -52,11 +48,12 @@ export function fabricRefreshWatch({ chain, target, state: given }: WatchInput):
         () => watch.changed || cancelled(),
       );
       const isLong = workflowInfo().continueAsNewSuggested || (looks >= LOOKS_PER_RUN && state.runs.length === 0);
-      if (isLong && !cancelled()) await continueAsNew<typeof fabricRefreshWatch>({ chain, target, state });
+      if (isLong && !cancelled()) await continueWith({ chain, target, state });
     }
     throw new CancelledFailure('The watch was cancelled. "mlvchain apply" starts it again.');
   });
 }
+followUpgrades(fabricRefreshWatch);
 
 async function look(watch: Watch, cancelled: () => boolean): Promise<Look | undefined> {
   const { name, state, afresh } = watch;
@@ -66,9 +63,8 @@ async function look(watch: Watch, cancelled: () => boolean): Promise<Look | unde
     const found = await interruptible(cancelled, () =>
       activities('See what is due', LOOKING).mlvchainLook({ name, afresh, paused, runNowAt, runs, memory }),
     );
-    const alerts = found.alerts.map((alert) => ({ alert, routes: found.alertRoutes, at: Date.now() }));
     state.runs = runs.filter(({ workflowId }) => !found.ended.includes(workflowId));
-    Object.assign(state, { memory: found.memory, report: found.report, outbox: [...state.outbox, ...alerts] });
+    Object.assign(state, { memory: found.memory, report: found.report, nextLookAt: found.nextLookAt });
     watch.showLag();
     return found;
   } catch (error) {
@@ -94,7 +90,7 @@ async function startRun(watch: Watch, { select, partial, plan }: Look['start'][n
     const child = await startChild(WorkflowType.chain, {
       workflowId,
       args: [request],
-      memo: { [Memo.chain]: name.chain, [Memo.trigger]: 'watch', ...(partial && { [Memo.partial]: true }) },
+      memo: { ...STAMP, [Memo.chain]: name.chain, [Memo.trigger]: 'watch', ...(partial && { [Memo.partial]: true }) },
       parentClosePolicy: ParentClosePolicy.ABANDON,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
     }).catch((error: unknown) => {

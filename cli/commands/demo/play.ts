@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import getPort from 'get-port';
 import { z } from 'zod';
 import { readOneFile } from '../../../chain/read-file.js';
 import { watchStatus } from '../../../client/watches.js';
@@ -11,9 +12,12 @@ import type { Chain } from '../../../engine/plan/chain.js';
 import type { RunReport } from '../../../engine/report/report.js';
 import { type WatchReport, watchLines } from '../../../engine/watch/watch-report.js';
 import { watchWorkflowId } from '../../../engine/wire-names.js';
+import { FabricClient } from '../../../fabric/index.js';
 import { loadChainFile } from '../../../planning/chain-file.js';
 import { explainFileError } from '../../../worker/embedded/disk.js';
-import { readSettings } from '../../../worker/settings.js';
+import { fabricOptions, readSettings } from '../../../worker/settings.js';
+import { pageUrlOf } from '../../../worker/status-server.js';
+import { startUnattended } from '../../../worker/unattended.js';
 import { CliError, ExitCode } from '../../exit.js';
 import { tenantFor } from '../../fabric/emulated-tenant.js';
 import { interruption, untilInterrupted } from '../../interruption.js';
@@ -109,12 +113,24 @@ async function play(
     '',
     `The emulator took ${fabric.calls.length} calls, answered ${throttled} with 429, and ran ${jobs} jobs.`,
   );
-  printStderr(
-    flags.keep
-      ? `The UI stays up at ${temporal.uiUrl} until Ctrl-C.`
-      : 'To look around the UI, run the demo with --keep.',
-  );
-  if (flags.keep) await untilInterrupted();
+  if (flags.keep) await keepPageUp(temporal);
+  else printStderr('To see the status page and the Temporal UI, run the demo with --keep.');
+}
+
+async function keepPageUp({ settings, client, uiUrl }: Temporal): Promise<void> {
+  const { MLVCHAIN_STATUS_HOST: host } = settings;
+  const port = await getPort({ host });
+  const fabric = new FabricClient(fabricOptions(settings));
+  const stop = await startUnattended({
+    settings: { ...settings, MLVCHAIN_STATUS_PORT: port },
+    client,
+    fabric,
+    uiUrl,
+    isRunning: () => true,
+  });
+  printStderr(`The status page is at ${pageUrlOf(host, port)}, and the Temporal UI at ${uiUrl}, until Ctrl-C.`);
+  await untilInterrupted();
+  stop();
 }
 
 /** A report without its views, and without the steps that were left out. */

@@ -19,8 +19,11 @@ export function doctorCommand(): Command {
       const { loadChains } = await import('./chains.js');
       const { checkFabric, checkTemporal } = await import('./checks.js');
       const { chains, failures } = await loadChains(paths, flags);
-      const alerts = flags.sendTestAlert ? (await import('./test-alert.js')).sendTestAlerts() : [];
-      const checks = (await Promise.all([checkTemporal(flags.local), checkFabric(chains), failures, alerts])).flat();
+      const { checkOwners, sendTestAlerts } = await import('./alerts.js');
+      const alerts = flags.sendTestAlert ? sendTestAlerts() : [];
+      const checks = (
+        await Promise.all([checkTemporal(flags.local), checkFabric(chains), failures, checkOwners(chains), alerts])
+      ).flat();
       if (flags.json) printJson(checks.map(({ exitCode, ...check }) => check));
       else print(...checks.map(lineOf));
       process.exitCode = Math.max(0, ...checks.map(({ exitCode = 0 }) => exitCode));

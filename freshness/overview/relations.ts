@@ -1,0 +1,53 @@
+// The rows around one row, and those that a name means.
+
+import { ancestors, type Graph, reversed } from '../../engine/plan/graph.js';
+import { invalid } from '../../engine/plan/invalid-chain.js';
+import { sameNames, suggestion } from '../../engine/plan/names.js';
+import type { Entry, Overview } from './overview.js';
+
+export function graphOfRows(entries: readonly Entry[]): Graph {
+  return new Map(entries.map(({ row, above }) => [row.name, above]));
+}
+
+/** From the row up to its cause, both included, by the shortest way. Empty if it has no cause above it. */
+export function pathToCause(graph: Graph, { row: { name, cause } }: Entry): string[] {
+  const paths = new Map([[name, [name]]]);
+  for (const [at, path] of paths)
+    for (const next of graph.get(at) ?? []) if (!paths.has(next)) paths.set(next, [...path, next]);
+  return cause === null || cause === name ? [] : (paths.get(cause) ?? [name, cause]);
+}
+
+/** All that lies below it, the nearest first. */
+export function affectedBy(graph: Graph, name: string): string[] {
+  return [...ancestors(reversed(graph), name)];
+}
+
+/** A name is that of a chain, a lakehouse, a view or an owner. Throws `InvalidChainError` for one that means nothing. */
+export function narrowed(overview: Overview, names: readonly string[]): Overview {
+  if (names.length === 0) return overview;
+  const namesOf = ({ row, chains, item }: Entry): string[] => [
+    row.name,
+    item.name,
+    ...chains.flatMap((chain) => [chain, chain.replace(/ \([^()]*\)$/, '')]),
+    ...(row.owner ? [row.owner] : []),
+  ];
+  const known = [
+    ...new Set([...overview.entries.flatMap(namesOf), ...overview.attention.flatMap(({ chain }) => chain ?? [])]),
+  ];
+  const meant = new Set(
+    names.flatMap((name) => {
+      const same = sameNames(name.replaceAll('`', '').trim(), known);
+      if (same.length > 0) return same;
+      throw invalid(`No chain, lakehouse, view or owner is called "${name}". ${suggestion(name, known)}`);
+    }),
+  );
+  const entries = overview.entries.filter((entry) => namesOf(entry).some((name) => meant.has(name)));
+  const graph = graphOfRows(overview.entries);
+  const bearing = new Set(entries.flatMap(({ row }) => [row.name, row.cause ?? '']));
+  for (const name of bearing) for (const above of graph.get(name) ?? []) bearing.add(above);
+  const chains = new Set([...meant, ...entries.flatMap((entry) => entry.chains)]);
+  const attention = overview.attention.filter(({ chain, rows }) =>
+    rows?.length ? rows.some((row) => bearing.has(row)) : chain === undefined || chains.has(chain),
+  );
+  return { ...overview, entries, attention };
+}
