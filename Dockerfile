@@ -3,10 +3,10 @@ FROM node:24.13.0-bookworm-slim AS base
 WORKDIR /app
 
 FROM base AS build
-COPY package.json package-lock.json .npmrc ./
-RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
+# An installed package is built already, and has no lock file.
+RUN if [ -f package-lock.json ]; then npm ci --ignore-scripts && npm run build; fi \
+  && npm install --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
 
 FROM base
 # The native core reads the system's certificates, and the slim image has none.
@@ -14,6 +14,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY --from=build /app/page/static page/static
 COPY --from=build /app/examples examples
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/mlvchain
 ENV NODE_ENV=production

@@ -1,4 +1,4 @@
-# docker compose up -d             Temporal, its UI on http://localhost:8233, and a worker for your tenant
+# docker compose up -d             a worker for your tenant, its page on http://localhost:8234, and Temporal's UI on 8233
 # docker compose run --rm demo     the Formula 1 chain against an emulated Fabric
 name: mlvchain
 
@@ -11,19 +11,19 @@ x-worker: &worker
   # Longer than the worker takes to finish the calls that it has in flight.
   stop_grace_period: 50s
   healthcheck:
-    # This metric appears once the worker polls its task queue.
     test:
       - CMD
       - node
       - -e
-      - fetch('http://127.0.0.1:9464/metrics').then((r) => r.text()).then((t) => process.exit(+!t.includes('num_pollers')))
-    interval: 5s
+      - fetch('http://127.0.0.1:8234/healthz').then((reply) => process.exit(+!reply.ok))
+    interval: 15s
     start_period: 1m
 
 x-environment: &environment
   TEMPORAL_ADDRESS: temporal:7233
   MLVCHAIN_UI_URL: http://localhost:8233
-  MLVCHAIN_METRICS_PORT: 9464
+  MLVCHAIN_STATUS_HOST: 0.0.0.0
+  MLVCHAIN_STATUS_PORT: 8234
 
 x-temporal: &temporal
   image: temporalio/temporal:1.7.3
@@ -70,6 +70,9 @@ services:
     environment:
       <<: *environment
       MLVCHAIN_CHAINS: /chains
+      MLVCHAIN_STATUS_URL: http://localhost:8234
+    ports:
+      - 127.0.0.1:8234:8234
     volumes:
       - ${MLVCHAIN_CHAINS:-./chains}:/chains:ro
     depends_on:
@@ -94,6 +97,9 @@ services:
       FABRIC_ALLOW_HTTP: "true"
       FABRIC_ACCESS_TOKEN: emulated
       ONELAKE_ACCESS_TOKEN: emulated-onelake
+      MLVCHAIN_STATUS_URL: http://localhost:8235
+    ports:
+      - 127.0.0.1:8235:8234
     depends_on:
       search-attributes: { condition: service_completed_successfully }
       emulator: { condition: service_started }

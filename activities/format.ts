@@ -4,7 +4,7 @@ import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/comm
 import { FORMAT, formatOf, NewerFormatError, STAMP } from '../engine/format.js';
 import { InternalFailureType } from '../engine/wire-names.js';
 
-/** Each refuses a call from a newer workflow, and stamps its answer to an older one. */
+/** Each refuses a call from a newer workflow, and stamps its answer, which an older worker may come to replay. */
 export function checkingFormat<All extends Record<keyof All, (...input: never[]) => Promise<unknown>>>(all: All): All {
   const entries = Object.entries<(...input: never[]) => Promise<unknown>>(all).map(([name, activity]) => [
     name,
@@ -13,7 +13,7 @@ export function checkingFormat<All extends Record<keyof All, (...input: never[])
       try {
         if (format > FORMAT) throw new NewerFormatError();
         const value = await activity(...(format > 0 ? input.slice(0, -1) : input));
-        return format > 0 && format < FORMAT ? { ...STAMP, value } : value;
+        return format > 0 ? { ...STAMP, value } : value;
       } catch (error) {
         if (!(error instanceof NewerFormatError)) throw error;
         const { message } = error;

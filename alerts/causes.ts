@@ -35,6 +35,8 @@ export type Sending = Channel & Pick<News, 'alert' | 'report'>;
 const DAY_MS = 86_400_000;
 // A nightly run does not fail at the same minute each night.
 const NEXT_DAY_MS = 20 * 3_600_000;
+// Later than a day, so that the next night's run tells of its own failure first.
+const REPEAT_MS = 26 * 3_600_000;
 const FORGET_MS = 30 * DAY_MS;
 const LAG_CATCH_UP_MS = 15 * 60_000;
 const FAILURE_EVENTS = ['failed', 'degraded', 'holding', 'stepFailed'];
@@ -67,12 +69,10 @@ export function takeNews(causes: Cause[], news: News, options: AlertOptions, now
       const events = now - cause.toldAt < (isWatch ? DAY_MS : NEXT_DAY_MS) ? cause.told[setting] : undefined;
       // Someone has to act each time that a run holds, and a program may go by a run's events.
       if (!isWatch && (event === 'holding' || destination === 'webhook'))
-        return event !== 'holding' && Boolean(events?.includes(event));
+        return event === 'late' && Boolean(events?.includes(event));
       return events !== undefined;
     };
-    const behind = causes.filter(
-      (cause) => cause.alert.owner === owner && about?.concern?.dueTo && cause.failure?.itemId === about.concern.dueTo,
-    );
+    const behind = causes.filter((cause) => cause.alert.owner === owner && isBehind(cause, about?.concern?.dueTo));
     const channels = channelsOf(owner).filter(
       (channel) =>
         !isRepeat ||
@@ -87,7 +87,7 @@ export function takeNews(causes: Cause[], news: News, options: AlertOptions, now
 }
 
 /** Whether a run's success, or a watch's `recovered`, ends a cause. */
-export function ends({ alert, report }: News, { key, alert: first, failure, onRecord, since }: Cause): boolean {
+export function ends({ alert, report }: News, { key, alert: first, failure, since }: Cause): boolean {
   const { concern, label } = alert.about ?? {};
   if (concern || first.about?.concern)
     return concern !== undefined && key === keyOf(alert) && first.owner === alert.owner;
@@ -98,7 +98,7 @@ export function ends({ alert, report }: News, { key, alert: first, failure, onRe
   // Runs can overlap, and one that began earlier says nothing of a later failure.
   if (label?.backfill || (Date.parse(report?.startedAt ?? '') < since && (first.at ?? '') > (alert.at ?? '')))
     return false;
-  const step = failure && !onRecord ? report?.steps[failure.step] : undefined;
+  const step = failure && report?.steps[failure.step];
   const hasViews = !step?.views || failure?.views?.every((view) => step.views?.[view]);
   return !label?.partial || (step?.status === 'succeeded' && Boolean(hasViews));
 }
@@ -174,7 +174,14 @@ export function repeat(causes: readonly Cause[], options: AlertOptions, now: num
 export function repeatAt({ onRecord, overAt, alert, toldAt, since }: Cause): number {
   // Whoever ran a chain by hand may never mean to run it again.
   const isUnattended = alert.about?.trigger !== 'manual';
-  return onRecord && !overAt && isUnattended && toldAt - since < FORGET_MS ? toldAt + DAY_MS : Number.POSITIVE_INFINITY;
+  return onRecord && !overAt && isUnattended && toldAt - since < FORGET_MS
+    ? toldAt + REPEAT_MS
+    : Number.POSITIVE_INFINITY;
+}
+
+function isBehind({ key, overAt }: Cause, dueTo: string | undefined): boolean {
+  const [own = [], other = []] = [key, dueTo].map((one) => one?.toLowerCase().split('/'));
+  return !overAt && own[0] === other[0] && (own[1] === other[1] || own[1] === '*' || other[1] === '*');
 }
 
 function keyOf({ chain, target, event, about }: Alert): string {

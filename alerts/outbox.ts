@@ -11,15 +11,18 @@ export interface ChannelState {
   sentAt: number[];
   notBefore: number;
   failures: number;
-  /** Why the last try failed. It stays after an alert is given up, until the channel takes another. */
-  problem?: { text: string; at: number };
+  /** Why the last try failed. */
+  problem?: string;
+  /** The last alert that was given up. */
+  lost?: { text: string; at: number };
 }
 
 /** By setting. */
 export type Outbox = Record<string, ChannelState>;
 
 const GIVE_UP_MS = 86_400_000;
-const SHOW_PROBLEM_MS = 7 * 86_400_000;
+// Over a weekend.
+const SHOW_LOST_MS = 3 * 86_400_000;
 const MAX_BACKOFF_MS = 15 * 60_000;
 // Teams posts 25 messages in 300 s. After a burst of 12, one in 25 s keeps within that. Slack allows more.
 const WINDOW_MS = 300_000;
@@ -39,7 +42,7 @@ export function post(outbox: Outbox, sendings: readonly Sending[], now: number):
     });
     const [dropped] = channel.waiting.length > MAX_WAITING ? channel.waiting.splice(0, 1) : [];
     if (dropped)
-      channel.problem = {
+      channel.lost = {
         text: `${describe(dropped)} was dropped, since ${MAX_WAITING} more were waiting. Check ${dropped.setting}.`,
         at: now,
       };
@@ -71,29 +74,32 @@ export function afterTry(
   channel.failures += 1;
   channel.notBefore = now + Math.max(failure.retryAfterMs ?? 0, backoffMs(1000, MAX_BACKOFF_MS, channel.failures, 0));
   const isGivenUp = failure.final || now - first.at > GIVE_UP_MS;
-  if (isGivenUp)
+  if (isGivenUp) {
     channel.waiting = failure.final
       ? channel.waiting.slice(sent.length)
       : channel.waiting.filter(({ at }) => now - at <= GIVE_UP_MS);
+    channel.lost = { text: `${describe(first)} was not delivered. ${failure.message}`, at: now };
+  }
   // Being asked to wait a moment needs nobody.
-  if (!isGivenUp && failure.retryAfterMs && channel.notBefore - first.at < WINDOW_MS) return;
-  channel.problem = {
-    text: `${describe(first)} ${isGivenUp ? 'was not delivered' : 'has not been delivered, and is still tried'}. ${failure.message}`,
-    at: now,
-  };
+  const isShortWait = failure.retryAfterMs && channel.notBefore - first.at < WINDOW_MS;
+  channel.problem =
+    isGivenUp || isShortWait
+      ? undefined
+      : `${describe(first)} has not been delivered, and is still tried. ${failure.message}`;
 }
 
 export function undeliveredIn(outbox: Outbox, now: number): string[] {
-  return Object.values(outbox).flatMap(({ problem }) =>
-    problem && now - problem.at < SHOW_PROBLEM_MS ? [problem.text] : [],
-  );
+  return Object.values(outbox).flatMap(({ problem, lost }) => [
+    ...(problem ? [problem] : []),
+    ...(lost && now - lost.at < SHOW_LOST_MS ? [lost.text] : []),
+  ]);
 }
 
 /** When the outbox next has something to do. */
 export function outboxTimes(outbox: Outbox, now: number): number[] {
-  return Object.values(outbox).flatMap(({ waiting, notBefore, problem }) => [
+  return Object.values(outbox).flatMap(({ waiting, notBefore, lost }) => [
     ...(waiting.length > 0 ? [notBefore] : []),
-    ...(problem && problem.at + SHOW_PROBLEM_MS > now ? [problem.at + SHOW_PROBLEM_MS] : []),
+    ...(lost && lost.at + SHOW_LOST_MS > now ? [lost.at + SHOW_LOST_MS] : []),
   ]);
 }
 

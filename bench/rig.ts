@@ -12,6 +12,8 @@ import { findTemporalBinary } from '../worker/embedded/temporal-binary.js';
 export interface Rig {
   fabric: Emulator;
   client: Client;
+  /** The worker's environment. */
+  settings: Record<string, string>;
   /** Step `sN` refreshes the lakehouse `sN`. */
   run(step: (n: number) => StepDocument, rest?: object): Promise<RunReport>;
   /** SIGKILL by default. It resolves once the old worker has gone, and the new one has been spawned. */
@@ -41,6 +43,7 @@ export async function withRig<Result>(
     return await use({
       fabric,
       client,
+      settings,
       async run(step, rest) {
         const written = Object.fromEntries(names.map((name, n) => [name, { lakehouse: name, ...step(n) }]));
         const { run } = await new ChainClient(client).start({

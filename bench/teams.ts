@@ -12,7 +12,7 @@ const LAGS = { sales: '30m', marketing: '4h', finance: '24h' };
 const TEAMS = Object.keys(LAGS);
 const SILVERS = ['silver0', 'silver1', 'silver2'];
 const [START_MS, IDLE_VIEW_MS, AT_ONCE] = [1.5 * MINUTE, 0.1 * MINUTE, 5];
-const [PLAYED_MS, ESTATES] = sized([WEEK, Number(process.env.ESTATES ?? 20)], [3 * HOUR, 1]);
+const [PLAYED_MS, ESTATES] = sized([WEEK, 20], [3 * HOUR, 1]);
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
@@ -23,7 +23,7 @@ function jobCost(viewsMs: number[]): { ms: number; sparkMs: number } {
   return { ms: START_MS + Math.max(...lanes), sparkMs: START_MS + sum(viewsMs) };
 }
 
-export function estate(seed: number, lags = LAGS) {
+function estate(seed: number, lags = LAGS) {
   const [random, noise] = [seeded(seed), seeded(seed + 1000)];
   const { atRandom, office, nightly } = commitTimes(random);
   const kinds = [
@@ -113,7 +113,7 @@ function* cron({ clock, worker, views }, plan, team: string): Process {
   }
 }
 
-export const WAYS = {
+const WAYS = {
   'lags on the views': async (one) => [one.worker.watch(await derivedChain(one.views))],
   'a watch for each team, over whole lakehouses': (one) =>
     Promise.all(TEAMS.map(async (team) => one.worker.watch(await chainOfTeam(one.views, team)))),
@@ -137,7 +137,7 @@ function shares({ tenant, views }, counts = (_view) => true): number[] {
   });
 }
 
-export async function play(one, way = WAYS['lags on the views'], counts?) {
+async function play(one, way = WAYS['lags on the views'], counts?) {
   for (const process of await way(one)) one.clock.start(process);
   one.clock.play(MONDAY + PLAYED_MS);
   const jobs = [...one.tenant.jobs];
@@ -163,7 +163,7 @@ export async function play(one, way = WAYS['lags on the views'], counts?) {
 }
 
 /** Each view and each job runs as seldom as its commits' deadlines allow, knowing them all, and with no wait for a lock. */
-export function floor({ tenant, views }) {
+function floor({ tenant, views }) {
   const fewest = (windows: number[][]): number => {
     let [count, last] = [0, 0];
     for (const [from, to] of windows.toSorted((a, b) => a[1] - b[1]))
@@ -190,7 +190,7 @@ export function floor({ tenant, views }) {
   };
 }
 
-export async function meanOf(measure: (seed: number) => object): Promise<Record<string, number>> {
+async function meanOf(measure: (seed: number) => object): Promise<Record<string, number>> {
   const mean = {};
   for (let seed = 1; seed <= ESTATES; seed++)
     for (const [name, value] of Object.entries(await measure(seed))) mean[name] = (mean[name] ?? 0) + value / ESTATES;

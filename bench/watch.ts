@@ -1,13 +1,16 @@
-// What a watch's looks cost, on a real server and worker.
+// What a watch's looks, `mlvchain freshness` and the page cost, on a real server and worker.
+
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import getPort from 'get-port';
 import { tenantFor } from '../cli/fabric/emulated-tenant.js';
 import { ChainClient } from '../client/index.js';
 import { watchStatus } from '../client/watches.js';
 import { Signal, WorkflowType } from '../engine/wire-names.js';
 import { loadChainFile } from '../planning/chain-file.js';
+import { runCli } from '../test/support/cli.js';
 import { largestHistory } from './estate.js';
 import { type Rig, withRig } from './rig.js';
 import { sized } from './size.js';
@@ -67,15 +70,29 @@ async function withWatch(
 
 export async function benchWatch(): Promise<string[]> {
   const [sources, lags, looks] = sized([500, 20, 1000], [5, 2, 2]);
-  const large = await withWatch(sources, lags, { FABRIC_REQUESTS_PER_MINUTE: '' }, async ({ fabric }, watch) => {
+  const port = await getPort();
+  const env = { FABRIC_REQUESTS_PER_MINUTE: '', MLVCHAIN_STATUS_PORT: `${port}` };
+  const large = await withWatch(sources, lags, env, async ({ fabric, settings }, watch) => {
     // Until the first run has left the minute of the worker's budgets.
     await sleep(sized(61_000, 0));
     const [began, calls] = [Date.now(), fabric.calls.length];
     await watch.start();
     const tookMs = (await watch.lookedAfter(began, 500)) - began;
-    return [
+    const lines = [
       `${sources * 2} views over ${sources} sources with ${lags} lags: a look takes ${(tookMs / 1000).toFixed(1)} s and ${fabric.calls.length - calls} calls`,
     ];
+    const timed = async (what: string, get: () => Promise<string>, expected: string): Promise<void> => {
+      const from = Date.now();
+      if (!(await get()).includes(expected)) throw new Error(`${what} lacks "${expected}".`);
+      lines.push(`${what}: ${((Date.now() - from) / 1000).toFixed(2)} s`);
+    };
+    const command = async () => (await runCli(['freshness'], { env: settings })).stdout;
+    await timed('mlvchain freshness', command, `${sources * 2} fresh`);
+    const page = (path: string) => async () => (await fetch(`http://127.0.0.1:${port}${path}`)).text();
+    await page('/api/freshness')();
+    for (const path of ['/', '/graph', '/graph?view=gold0.dbo.g0', '/view?name=gold0.dbo.g0'])
+      await timed(`the page ${path}`, page(path), 'gold0');
+    return lines;
   });
   const small = await withWatch(sized(10, 5), 1, {}, async ({ client, memoryMiB }, watch) => {
     const handle = await watch.start();

@@ -42,7 +42,9 @@ export function statusApp({ latest, links, checkHealth, host, publicUrl }: PageO
     // Otherwise any web site could read it, by pointing a name of its own at 127.0.0.1.
     const { hostname } = new URL(c.req.url);
     const isKnown = isLoopback(hostname) || (publicUrl !== undefined && hostname === new URL(publicUrl).hostname);
-    return isLoopback(host) && !isKnown
+    // In a container it listens on every address, even where its port is published on loopback alone.
+    const isPrivate = isLoopback(host) || (publicUrl !== undefined && isLoopback(new URL(publicUrl).hostname));
+    return isPrivate && !isKnown && c.req.path !== '/healthz'
       ? c.text('This page answers only to localhost, and to the host of MLVCHAIN_STATUS_URL.', 403)
       : next();
   });

@@ -47,6 +47,7 @@ export const memorySchema: z.ZodType<WatchMemory> = z
     readAt: z.number().optional(),
     unreadable: times,
     told: z.record(z.string(), z.object({ at: z.number(), seenAt: z.number(), owner: z.string().optional() })),
+    owners: z.array(z.string()).optional(),
     problemSince: z.number().optional(),
     lastRun: z.object({ workflowId: z.string(), runId: z.string(), status: z.enum(RUN_STATUSES) }).optional(),
     replaces: z.string().optional(),

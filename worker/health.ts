@@ -18,6 +18,7 @@ export interface HealthOptions {
 
 // A worker that has just died keeps a task for five seconds.
 const ANSWER_MS = 8000;
+const MAX_ATTEMPTS = 5;
 const REUSE_MS = 10_000;
 // A look can take minutes, while it waits for the request budget.
 const OVERDUE_MS = 5 * 60_000;
@@ -26,6 +27,7 @@ const OVERDUE_MS = 5 * 60_000;
 export function healthCheck(options: HealthOptions): () => Promise<string[]> {
   let last: { problems: Promise<string[]>; endedAt?: number } | undefined;
   let watchIds: string[] = [];
+  let refusal: string | undefined;
   const { client, taskQueue, fabric } = options;
   const inTime = <Answer>(ask: () => Promise<Answer>): Promise<Answer> =>
     client.withDeadline(Date.now() + ANSWER_MS, ask);
@@ -34,6 +36,10 @@ export function healthCheck(options: HealthOptions): () => Promise<string[]> {
     const workflowId = alertsWorkflowId(taskQueue);
     if (!(await describeRun(client, workflowId))?.open) await wakeAlerts({ client, taskQueue });
     await client.workflow.getHandle(workflowId).query(Query.undelivered);
+    // A query needs no activity, and every alert does.
+    const [pass] = (await client.workflow.getHandle(workflowId).describe()).raw.pendingActivities ?? [];
+    const waitedMs = Date.now() - Number(pass?.scheduledTime?.seconds ?? Date.now() / 1000) * 1000;
+    if (waitedMs > OVERDUE_MS || (pass?.attempt ?? 0) > MAX_ATTEMPTS) throw new Error('Alerts are not being sent.');
   }
 
   async function overdue(workflowId: string): Promise<string | undefined> {
@@ -61,14 +67,12 @@ export function healthCheck(options: HealthOptions): () => Promise<string[]> {
   }
 
   // A ready token can have expired, so only a call tells. An outage of Fabric is no fault of the worker's.
-  const tokenProblem = (): Promise<string | undefined> =>
-    fabric.workspaces.list({ priority: 'background' }).then(
-      () => undefined,
-      (error: unknown) =>
-        error instanceof FabricError && ['unauthenticated', 'credential'].includes(error.kind)
-          ? `It has no valid token for Fabric (${error.code}).`
-          : undefined,
-    );
+  async function tokenProblem(): Promise<string | undefined> {
+    const error: unknown = await fabric.workspaces.list({ priority: 'poll' }).catch((failure) => failure);
+    if (!(error instanceof FabricError)) refusal = undefined;
+    else if (['unauthenticated', 'credential'].includes(error.kind)) refusal = error.code;
+    return refusal && `It has no valid token for Fabric (${refusal}).`;
+  }
 
   return async () => {
     if (!options.isRunning()) return ['The worker is not running.'];

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { WorkerPlugin } from '@temporalio/worker';
 import { type ActivityOptions, createActivities } from '../activities/index.js';
 import { NexusName } from '../engine/wire-names.js';
@@ -17,13 +18,26 @@ export function mlvchainPlugin(options: ActivityOptions & PluginOptions = {}): W
       const own = worker.nexusServices ?? [];
       // The SDK refuses two services of one name, and a host may have wrapped mlvchain in one already.
       const serves = options.nexus !== false && !own.some(({ definition }) => definition.name === NexusName.service);
+      const { workerDeploymentOptions, workflowBundle, interceptors } = worker;
+      const bundlesVersioned = workerDeploymentOptions?.useWorkerVersioning && !workflowBundle;
       return {
         ...worker,
+        ...(bundlesVersioned && {
+          interceptors: {
+            ...interceptors,
+            workflowModules: [...(interceptors?.workflowModules ?? []), versionedModule()],
+          },
+        }),
         activities: { ...worker.activities, ...activities },
         ...(serves && { nexusServices: [...own, nexusService()] }),
       };
     },
   };
+}
+
+// The SDK loads an interceptor's module before the workflows, whether or not it has any interceptor.
+function versionedModule(): string {
+  return createRequire(import.meta.url).resolve('mlvchain/workflows/versioned');
 }
 
 export interface PluginOptions {

@@ -3,7 +3,7 @@ import { code } from '../engine/text/markdown.js';
 import { Query, Signal } from '../engine/wire-names.js';
 import { ASKING_TEMPORAL, activities } from './shared/calls.js';
 import { wait, withCancelFlag } from './shared/cancellation.js';
-import { continueWith, followUpgrades, onSignal } from './shared/format.js';
+import { continueWith, onSignal } from './shared/format.js';
 import { INTERNAL } from './shared/messages.js';
 import { drawOnDemand } from './shared/on-demand.js';
 
@@ -43,4 +43,3 @@ export function fabricRefreshAlerts({ inbox, state, undelivered = [] }: AlertsIn
     }
   });
 }
-followUpgrades(fabricRefreshAlerts);

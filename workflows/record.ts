@@ -14,7 +14,7 @@ import { Query, Signal } from '../engine/wire-names.js';
 import { ASKING_TEMPORAL, activities } from './shared/calls.js';
 import { withCancelFlag } from './shared/cancellation.js';
 import { reject } from './shared/controls.js';
-import { continueWith, followUpgrades } from './shared/format.js';
+import { continueWith } from './shared/format.js';
 import { INTERNAL } from './shared/messages.js';
 import { Ownership } from './shared/ownership.js';
 
@@ -55,7 +55,6 @@ export function fabricRefreshRecord({ entries }: { entries: unknown[] }): Promis
     }
   });
 }
-followUpgrades(fabricRefreshRecord);
 
 async function accept(workflowId: string, view: unknown): Promise<string[]> {
   if (view !== undefined && view !== null && typeof view !== 'string')

@@ -1,7 +1,7 @@
 import { condition, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import { withCancelFlag } from './shared/cancellation.js';
 import { cancelledOrStopped } from './shared/children.js';
-import { continueWith, followUpgrades } from './shared/format.js';
+import { continueWith } from './shared/format.js';
 import { acceptWaiters } from './shared/id-lock.js';
 import { recheckSignal } from './shared/messages.js';
 import { Ownership } from './shared/ownership.js';
@@ -29,4 +29,3 @@ export function fabricRefreshTurn(input: TurnInput): Promise<void> {
     await holder.release();
   });
 }
-followUpgrades(fabricRefreshTurn);

@@ -34,6 +34,7 @@ export async function readChain(
   asking: Asking,
   looking: Looking,
   { chain, target }: ParsedChain,
+  doctor: string,
 ): Promise<ChainReading> {
   const { client, taskQueue, links } = asking;
   const name = { chain: chain.name, target };
@@ -70,7 +71,7 @@ export async function readChain(
   const attention = [
     problem && {
       reason: `${title} could not be looked at. ${problem.message}`,
-      command: `mlvchain doctor${flag}`,
+      command: `${doctor}${flag}`,
       link: null,
     },
     unapplied.length > 0 && {

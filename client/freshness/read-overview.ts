@@ -2,11 +2,13 @@
 
 import pMap from 'p-map';
 import { formatTime, isoTime } from '../../engine/text/duration.js';
+import { shellWord } from '../../engine/text/text.js';
 import { alertsWorkflowId, jobQueueId, Query, recordId } from '../../engine/wire-names.js';
 import type { CallOptions, FabricClient } from '../../fabric/index.js';
 import { dataConcerns } from '../../freshness/overview/data-concerns.js';
 import { jobTimeOf, type OwnedItem } from '../../freshness/overview/job-time.js';
 import { type Concern, type Entry, type Overview, worstFirst } from '../../freshness/overview/overview.js';
+import { acrossChains } from '../../freshness/overview/relations.js';
 import { type ChainSight, entriesOf } from '../../freshness/overview/rows.js';
 import { least } from '../../freshness/watch/outputs.js';
 import { NAMES_MS } from '../../planning/read-standings.js';
@@ -51,13 +53,14 @@ export async function readOverview(records: Records, options: FreshnessOptions):
     options.workerRuns !== undefined || (await recentWorkers(records)).length > 0,
   );
   const [schedules, watches, listed, undelivered = [], queue] = await Promise.all([
-    listSchedules(client, taskQueue).catch(() => []),
-    openWatches(client, taskQueue).catch(() => []),
+    listSchedules(client, taskQueue).catch(() => undefined),
+    openWatches(client, taskQueue).catch(() => undefined),
     listedRuns(asking),
     asking.query(() => client.workflow.getHandle(alertsWorkflowId(taskQueue)).query<string[]>(Query.undelivered)),
     asking.query(() => readQueue(records, jobQueueId(taskQueue)), true),
   ]);
-  const { parsed, broken } = await workerChains(options, [...schedules, ...watches]);
+  const { parsed, broken } = await workerChains(options, [...(schedules ?? []), ...(watches ?? [])]);
+  const doctor = `mlvchain doctor${typeof options.chains === 'string' ? ` ${shellWord(options.chains)}` : ''}`;
   const readings = await pMap(
     parsed,
     // Chains share what has been read since this reading began.
@@ -66,6 +69,7 @@ export async function readOverview(records: Records, options: FreshnessOptions):
         asking,
         { ...records, fabric, call, sharing: { calls, since: startedAt, namesSince: startedAt - NAMES_MS } },
         chain,
+        doctor,
       ),
     CHAINS_AT_ONCE,
   );
@@ -96,10 +100,20 @@ export async function readOverview(records: Records, options: FreshnessOptions):
           },
         ]
       : []),
+    ...(schedules && watches
+      ? []
+      : [
+          {
+            reason: "Temporal's list does not answer, so a target that was applied may be missing here.",
+            command: doctor,
+            link: null,
+          },
+        ]),
     ...broken,
     ...dataConcerns(
       sights.map(({ sight }) => sight),
       (itemId) => links.workflow({ workflowId: recordId(taskQueue, itemId) }),
+      doctor,
     ),
     ...ofRuns.flat(),
     ...(queue?.holders ?? [])
@@ -118,12 +132,12 @@ export async function readOverview(records: Records, options: FreshnessOptions):
   ];
   return {
     checkedAt: isoTime(startedAt),
-    entries: merged(sights.flatMap(({ sight }) => entriesOf(sight))),
+    entries: acrossChains(merged(sights.flatMap(({ sight }) => entriesOf(sight)))),
     attention: attention.map((one) =>
       options.local && !one.command.includes(' validate ') ? { ...one, command: `${one.command} --local` } : one,
     ),
     jobTime: jobTimeOf(ownedItems(readings), startedAt - WEEK_MS),
-    incomplete: readings.some(({ incomplete }) => incomplete),
+    incomplete: !schedules || !watches || readings.some(({ incomplete }) => incomplete),
   };
 }
 

@@ -8,7 +8,7 @@ import { formatTime, isoTime } from '../../engine/text/duration.js';
 import { cut, shellWord } from '../../engine/text/text.js';
 import { chainWorkflowId, manualWorkflowId, turnWorkflowId } from '../../engine/wire-names.js';
 import type { Concern } from '../../freshness/overview/overview.js';
-import type { ChainSight } from '../../freshness/overview/rows.js';
+import { type ChainSight, rowNamesOf } from '../../freshness/overview/rows.js';
 import {
   chainRunsOn,
   describeIfFound,
@@ -55,7 +55,8 @@ export async function runConcerns(
   // Several runs that failed on the same rows are one thing to repair.
   const told = new Set<string>();
   let read = 0;
-  for (const run of runs) {
+  // Without the records, a repair cannot be seen.
+  for (const run of sight.problem ? [] : runs) {
     if (run.status === 'succeeded' && !whyNotState(run) && run.trigger !== 'watch') break;
     const isRedone = runs.some((later) => later.label?.rerunOf?.runId === run.runId && later.label.startedStep);
     if (
@@ -72,7 +73,8 @@ export async function runConcerns(
         : await (hasResult
             ? finalReport(asking.client, run).catch(() => undefined)
             : asking.query(() => handleOf(asking, run).status()));
-    const rows = report ? unrepaired(report, run, sight).filter((row) => !told.has(row)) : [];
+    const hasSucceededSince = runs.slice(0, runs.indexOf(run)).some(({ status }) => status === 'succeeded');
+    const rows = report ? unrepaired(report, run, sight, hasSucceededSince).filter((row) => !told.has(row)) : [];
     // Whoever starts a run by hand sees it refused.
     const isRefused =
       run.label?.startedStep === false &&
@@ -148,8 +150,8 @@ async function openRunConcern(asking: Asking, run: ListedRun): Promise<Concern |
 }
 
 /** The rows that the run left undone, and that no job has made up for. A breach has an entry of its own. */
-function unrepaired({ steps }: RunReport, run: ListedRun, { needs, nameOf }: ChainSight): string[] {
-  return [...needs.values()].flatMap(({ standing: { node, jobs, breaches }, stale, blockedAt, inOpenRun }) => {
+function unrepaired({ steps }: RunReport, run: ListedRun, sight: ChainSight, hasSucceededSince: boolean): string[] {
+  return [...sight.needs.values()].flatMap(({ standing: { node, jobs, breaches }, stale, blockedAt, inOpenRun }) => {
     const step: StepReport | undefined = steps[node.step];
     const { status = 'skipped' } = (node.work ? undefined : step?.views?.[node.view?.name ?? '']) ?? step ?? {};
     const isGate = step?.error?.code === 'QualityBreached' || step?.error?.code === 'HeldBack';
@@ -159,8 +161,10 @@ function unrepaired({ steps }: RunReport, run: ListedRun, { needs, nameOf }: Cha
       status === 'failed'
         ? stale || ((node.work || !step?.views) && run.trigger !== 'watch')
         : !DONE.includes(status) && (stale || !hasSources);
-    const isCovered = blockedAt || breaches.length > 0 || inOpenRun || (jobs[0]?.at ?? 0) > Number(run.endedAt);
-    return isUndone && !isCovered && !isGate ? [nameOf(node, node.work ? node.work.views?.[0] : node.view?.name)] : [];
+    // A step that starts no job leaves nothing on record.
+    const isRedone = node.view ? (jobs[0]?.at ?? 0) > Number(run.endedAt) : hasSucceededSince;
+    const isCovered = blockedAt || breaches.length > 0 || inOpenRun || isRedone;
+    return isUndone && !isCovered && !isGate ? rowNamesOf(node, sight) : [];
   });
 }
 

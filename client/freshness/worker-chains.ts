@@ -26,7 +26,16 @@ export async function workerChains(
   // A fixed time, since no row depends on it.
   const common = { defaultTarget: target ?? defaultTarget, at: new Date(0).toISOString() };
   const [parsed, broken]: [ParsedChain[], Concern[]] = [[], []];
-  for (const { name, origin, source } of await chainEntries(chains, common)) {
+  const entries = await chainEntries(chains, common);
+  for (const chain of new Set(applied.map((one) => one.chain)))
+    if (!entries.some(({ name }) => isSameName(name, chain)))
+      broken.push({
+        chain,
+        reason: `The chain ${chain} has a schedule or a watch, but no file. Put that back, or remove them.`,
+        command: 'mlvchain apply --prune',
+        link: null,
+      });
+  for (const { name, origin, source } of entries) {
     const targets =
       target === undefined ? applied.filter(({ chain }) => isSameName(chain, name)).map((one) => one.target) : [];
     for (const own of targets.length > 0 ? new Set(targets) : [undefined]) {
@@ -39,7 +48,7 @@ export async function workerChains(
       } catch (error) {
         if (!(error instanceof InvalidChainError)) throw error;
         if (targets.length === 0 && !(source instanceof InvalidChainError) && needsVariables(source.document)) continue;
-        const command = `mlvchain validate ${shellWord(typeof chains === 'string' ? origin : name)}`;
+        const command = `mlvchain validate ${shellWord(typeof chains === 'string' ? origin : name)}${own === undefined ? '' : ` -t ${shellWord(own)}`}`;
         broken.push({ chain: name, reason: `The chain ${name} cannot be read. ${error.message}`, command, link: null });
       }
     }

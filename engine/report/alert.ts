@@ -65,7 +65,7 @@ export interface Alert {
     label?: Omit<RunLabel, 'status'>;
     trigger?: Trigger;
     usesRunTime?: boolean;
-    /** From a watch: what has begun or is over, and the id of the item whose failure is behind it. */
+    /** From a watch: what has begun or is over, and the view whose failure is behind it. */
     concern?: { key: string; dueTo?: string };
   };
 }

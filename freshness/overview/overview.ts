@@ -1,5 +1,6 @@
 // The answer to "is it fresh, why not, and what needs me?"
 
+import type { Read } from '../../engine/job/resolved-step.js';
 import type { Item } from '../../engine/plan/item.js';
 import type { RecordedJob } from '../record.js';
 import type { Verdict } from '../verdicts.js';
@@ -46,6 +47,8 @@ export interface Entry {
   view?: string;
   /** The names of the rows directly above it. */
   above: string[];
+  /** What it reads, in any chain. */
+  reads: readonly Read[];
   /** The latest first, those that failed included. */
   jobs(): RecordedJob[];
   verdict?: Verdict;
@@ -62,7 +65,7 @@ export interface Overview {
   entries: Entry[];
   attention: Concern[];
   jobTime: JobTime[];
-  /** Fabric did not answer for some chain. */
+  /** Fabric did not answer for some chain, or Temporal's list did not. */
   incomplete: boolean;
 }
 

@@ -3,6 +3,7 @@
 import { ancestors, type Graph, reversed } from '../../engine/plan/graph.js';
 import { invalid } from '../../engine/plan/invalid-chain.js';
 import { sameNames, suggestion } from '../../engine/plan/names.js';
+import { meet } from '../../engine/plan/view-sets.js';
 import type { Entry, Overview } from './overview.js';
 
 export function graphOfRows(entries: readonly Entry[]): Graph {
@@ -50,4 +51,23 @@ export function narrowed(overview: Overview, names: readonly string[]): Overview
     rows?.length ? rows.some((row) => bearing.has(row)) : chain === undefined || chains.has(chain),
   );
   return { ...overview, entries, attention };
+}
+
+/** Adds the edges from a row to those of other chains that it reads. */
+export function acrossChains(entries: readonly Entry[]): Entry[] {
+  const byItem = new Map<string, Entry[]>();
+  for (const entry of entries)
+    byItem
+      .set(entry.item.itemId, byItem.get(entry.item.itemId) ?? [])
+      .get(entry.item.itemId)
+      ?.push(entry);
+  return entries.map((entry) => {
+    const isOutside = ({ chains }: Entry): boolean => !chains.some((chain) => entry.chains.includes(chain));
+    const read = entry.reads.flatMap(({ item, views }) =>
+      (byItem.get(item.itemId) ?? []).filter(
+        (other) => isOutside(other) && meet(views, other.view === undefined ? undefined : [other.view]),
+      ),
+    );
+    return { ...entry, above: [...new Set([...entry.above, ...read.map(({ row }) => row.name)])] };
+  });
 }

@@ -34,6 +34,8 @@ interface Finding {
   text: string;
   /** What is so of that row, for the rows below it. */
   summary: string;
+  /** Nothing is known of it, since it has had no job. It can still be late. */
+  isUnbuilt?: boolean;
 }
 
 type Findings = Partial<Record<'blocked' | 'unknown' | 'behind', Finding>>;
@@ -41,6 +43,21 @@ type Findings = Partial<Record<'blocked' | 'unknown' | 'behind', Finding>>;
 // A gate usually has its verdict well within this.
 const JUDGING_MS = 30 * 60_000;
 const WEEK_MS = 7 * 86_400_000;
+
+export function rowNamesOf(node: Node, { nameOf }: Pick<ChainSight, 'nameOf'>): string[] {
+  return viewsOf(node).map((view) => nameOf(node, view));
+}
+
+/** A job on it whose gate should have had its verdict by now. */
+export function unjudgedJobOf(node: Node, { records, now }: ChainSight): RecordedJob | undefined {
+  const views = node.work ? node.work.views : node.view && [node.view.name];
+  const jobs = node.view ? unjudgedJobs(records.get(node.item.itemId) ?? {}, views) : [];
+  return jobs.find((job) => now - endOf(job) > JUDGING_MS);
+}
+
+function viewsOf({ work, view }: Node): (string | undefined)[] {
+  return work ? (work.views ?? [undefined]) : [view?.name];
+}
 
 export function entriesOf(sight: ChainSight): Entry[] {
   const { needs, records, nameOf, chain, now } = sight;
@@ -58,7 +75,7 @@ export function entriesOf(sight: ChainSight): Entry[] {
   return [...needs.values()].flatMap((need): Entry[] => {
     const { standing } = need;
     const { node } = standing;
-    const views = node.work ? (node.work.views ?? [undefined]) : [node.view?.name];
+    const views = viewsOf(node);
     const above = [...new Set(node.above.flatMap((name) => rowNames.get(name) ?? []))];
     const fromAbove = (kind: keyof Findings): Finding | undefined =>
       node.above
@@ -89,6 +106,7 @@ export function entriesOf(sight: ChainSight): Entry[] {
       item: node.item,
       view,
       above,
+      reads: node.reads,
       verdict: view === undefined ? undefined : record.verdicts?.[view],
       jobs: () => (record.jobs ?? []).filter((job) => view === undefined || (job.views?.includes(view) ?? true)),
       behind: () => timesBehind(standing, trace, need.since, now),
@@ -96,14 +114,13 @@ export function entriesOf(sight: ChainSight): Entry[] {
   });
 }
 
-function ownFindings({ standing, failure }: Need, of: string, { records, nameOf, problem, now }: ChainSight): Findings {
+function ownFindings({ standing, failure }: Need, of: string, sight: ChainSight): Findings {
+  const { nameOf, problem } = sight;
   const { node, causes, breaches, held, failed, last } = standing;
   if (!node.view) return {};
   if (problem) return { unknown: { of, text: problem, summary: 'could not be looked at' } };
   const views = node.work ? node.work.views : [node.view.name];
-  const unjudged = unjudgedJobs(records.get(node.item.itemId) ?? {}, views).find(
-    (job) => now - endOf(job) > JUDGING_MS,
-  );
+  const unjudged = unjudgedJobOf(node, sight);
   const [item, [breach]] = held ? [held.item, held.breaches] : [node.item, breaches];
   const blocked = (text: string, summary: string, cause = of): Finding => ({ of: cause, text, summary });
   const unreadable = causes.find(({ kind }) => kind === 'unreadable');
@@ -126,7 +143,7 @@ function ownFindings({ standing, failure }: Need, of: string, { records, nameOf,
         : undefined) ??
       (failure?.of === standing ? blocked("The watch's last run did not bring it up to date.", 'failed') : undefined),
     unknown: !last
-      ? { of, text: 'No job of mlvchain is on record for it.', summary: 'has no job on record' }
+      ? { of, text: 'No job of mlvchain is on record for it.', summary: 'has no job on record', isUnbuilt: true }
       : unreadable && { of, text: unreadable.why, summary: 'has a source that cannot be read' },
     behind: first && { of, text: sentence(first.why), summary: `is behind: ${first.why}` },
   };
@@ -140,7 +157,7 @@ function rowOf(
 ): Omit<FreshnessRow, 'owner' | 'nextRefreshAt'> {
   const { node, last } = need.standing;
   const hasSources = !node.work || node.work.sourceKeys !== undefined;
-  const since = need.since ?? (hasSources && last && !found.unknown ? readAt : undefined);
+  const since = need.since ?? (hasSources && last && !found.unknown && !found.behind ? readAt : undefined);
   const lagMs = need.since === undefined ? since && 0 : now - need.since;
   const isOverdue = deadline && (hasSources && last ? (need.since ?? now) : (last?.at ?? 0)) < deadline.startAt;
   const explain = (state: FreshnessRow['state'], finding: Finding | undefined, lead = '') => ({
@@ -151,15 +168,16 @@ function rowOf(
     dataAsOf: since === undefined || !last ? null : isoTime(since),
     cause: finding?.of ?? null,
     reason: cut(
-      `${lead} ${finding ? (finding.of === name ? finding.text : `${finding.of}, above it, ${finding.summary}.`) : ''}`.trim(),
+      `${lead} ${finding ? (finding.of === name ? finding.text : `It depends on ${finding.of}, which ${finding.summary}.`) : ''}`.trim(),
       1500,
     ),
   });
   if (found.blocked) return explain('blocked', found.blocked);
-  if (found.unknown) return explain('unknown', found.unknown);
+  if (found.unknown && !found.unknown.isUnbuilt) return explain('unknown', found.unknown);
   if (node.lagMs && (lagMs ?? 0) > node.lagMs)
     return explain('late', found.behind, `It is past its target lag of ${formatDuration(node.lagMs)}.`);
   if (deadline && isOverdue) return explain('late', found.behind, `It was due by ${formatTime(deadline.dueAt)}.`);
+  if (found.unknown) return explain('unknown', found.unknown);
   if (found.behind) return explain('behind', found.behind);
   if (!hasSources)
     return explain(

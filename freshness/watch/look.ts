@@ -118,10 +118,10 @@ export function afterProblem({ name, memory, runs, paused, now }: Watching, prob
   const open = runs.filter(({ end }) => !end);
   const isLate = now - since > targetLagMs;
   const text = `The watch has refreshed nothing since ${formatTime(since)}. ${problem}`;
-  const { alerts, told } = alertsFor(name, isLate ? [{ key: 'cannot look', event: 'late', text }] : [], memory.told, {
-    now,
-    paused,
-  });
+  const concerns = (isLate ? (memory.owners ?? ['']) : []).map(
+    (owner) => ({ key: `cannot look ${owner}`, event: 'late', text, owner: owner || undefined }) as const,
+  );
+  const { alerts, told } = alertsFor(name, concerns, memory.told, { now, paused });
   return {
     start: [],
     ended: [],

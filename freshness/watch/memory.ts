@@ -16,6 +16,8 @@ export interface WatchMemory {
   unreadable: Record<string, number>;
   /** What it has alerted about, and not yet called recovered: when it first or last did, and when that was last so. */
   told: Record<string, { at: number; seenAt: number; owner?: string }>;
+  /** Who to tell if it cannot look. An empty text stands for outputs that have no owner. */
+  owners?: string[];
   /** Since when the watch could not look. */
   problemSince?: number;
   lastRun?: RunKey & { status: RunStatus };
@@ -66,6 +68,7 @@ export function remember(
     overheadMs: {},
     unreadable: {},
     readAt,
+    owners: [...new Set([...standings.values()].flatMap(({ node }) => (node.lagMs ? (node.owner ?? '') : [])))],
     problemSince: undefined,
   };
   const unreadable: [string, number][] = [];

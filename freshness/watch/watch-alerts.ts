@@ -4,6 +4,7 @@ import { formatDuration, formatTime } from '../../engine/text/duration.js';
 import { cut, shellWord, someOf } from '../../engine/text/text.js';
 import type { WatchAlert, WatchName } from '../../engine/watch/watch-state.js';
 import { repairAdvice, someMessages } from '../holds.js';
+import type { Standing } from '../standing.js';
 import type { Group } from './due.js';
 import type { WatchMemory } from './memory.js';
 import { least, type Need } from './outputs.js';
@@ -14,7 +15,7 @@ export interface Concern {
   event: 'late' | 'degraded';
   text: string;
   owner?: string;
-  /** The id of the item whose failure or breach is behind it. */
+  /** The view whose failure or breach is behind it, as `ITEM ID/VIEW`, with `*` for a whole step. */
   dueTo?: string;
 }
 
@@ -29,7 +30,7 @@ export function lateOutputs(groups: readonly Group[], now: number): Concern[] {
     for (const need of group.outputs) {
       const { since = now, standing, blockedAt, failure } = need;
       if (!standing.node.lagMs || now - since <= group.lagMs) continue;
-      const dueTo = (blockedAt?.held ?? (blockedAt ?? failure?.of)?.node)?.item.itemId;
+      const dueTo = troubleAt(blockedAt ?? failure?.of);
       const key = `${group.tooSlowMs && !dueTo ? `slow ${group.key}` : 'late'} ${standing.node.owner ?? ''}`;
       const known = late.get(key) ?? { group, outputs: [], dueTo };
       late.set(key, known);
@@ -56,6 +57,14 @@ export function lateOutputs(groups: readonly Group[], now: number): Concern[] {
       return { key, event: 'late', text, owner: first.standing.node.owner, dueTo };
     },
   );
+}
+
+function troubleAt(standing: Standing | undefined): string | undefined {
+  if (!standing) return undefined;
+  const { node, held } = standing;
+  return held
+    ? `${held.item.itemId}/${held.breaches[0]?.view}`
+    : `${node.item.itemId}/${(!node.work && node.view?.name) || '*'}`;
 }
 
 /** Why an output is not being refreshed, if it is not. */

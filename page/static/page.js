@@ -4,6 +4,7 @@ const EVERY_MS = 15_000;
 const SOON_MS = 1500;
 const utc = document.getElementById('utc');
 const notice = document.getElementById('notice');
+let spared = false;
 
 function showTimes() {
   const timeZone = utc.checked ? 'UTC' : undefined;
@@ -18,7 +19,8 @@ function showTimes() {
 
 /** What the reader has typed, focused or scrolled to stays as it is. */
 function swap(fresh) {
-  if (!document.querySelector('[data-live]')) document.querySelector('main').replaceWith(fresh.querySelector('main'));
+  const partsOf = (page) => [...page.querySelectorAll('[data-live]')].map(({ id }) => id).join();
+  if (partsOf(document) !== partsOf(fresh)) document.querySelector('main').replaceWith(fresh.querySelector('main'));
   const focused = document.activeElement.closest('[data-live] a')?.getAttribute('href');
   const scrolled = [...document.querySelectorAll('.wide')].map((box) => [box.scrollLeft, box.scrollTop]);
   for (const part of fresh.querySelectorAll('[data-live], #checked'))
@@ -41,7 +43,9 @@ async function update() {
     const { textContent, dataset } = fresh.getElementById('notice');
     say(textContent);
     notice.dataset.outdated = dataset.outdated;
-    if (getSelection().isCollapsed) swap(fresh);
+    // Someone may be about to copy a command, but a selection that is left must not freeze the page.
+    spared = !spared && !getSelection().isCollapsed;
+    if (!spared) swap(fresh);
     showTimes();
   } catch {
     say('The worker does not answer, so this is out of date. Still trying.');

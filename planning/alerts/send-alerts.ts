@@ -55,7 +55,8 @@ export async function sendAlerts(
   ) as AlertsState;
   const { causes, outbox } = state;
   const news = inbox.map(unpacked).filter((one): one is News => newsSchema.safeParse(one).success);
-  if (allChannels(options).length > 0 && (inbox.includes(null) || now >= (state.deadlines.nextAt ?? 0))) {
+  if (allChannels(options).length === 0) state.deadlines.nextAt = undefined;
+  else if (inbox.includes(null) || now >= (state.deadlines.nextAt ?? 0)) {
     const missed = await missedDeadlines(records, options, state.deadlines.checkedAt, now).catch(() => undefined);
     news.push(...(missed?.news ?? []));
     state.deadlines = missed
@@ -67,7 +68,9 @@ export async function sendAlerts(
     const success = one?.alert.event === 'recovered' ? one : undefined;
     if (one && !success) post(outbox, takeNews(causes, one, options, now), now);
     else {
-      const over = [...(await repaired(records, causes)), ...causes.filter((cause) => success && ends(success, cause))];
+      const over = await repaired(records, causes);
+      // Another run of the chain can succeed while the record still shows the failure.
+      over.push(...causes.filter((cause) => success && !cause.onRecord && ends(success, cause)));
       post(outbox, recover(causes, over, success, options, now), now);
     }
   }

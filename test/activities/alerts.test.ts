@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { bodyFor, deliver } from '../../alerts/deliver.js';
-import { alertRoutes } from '../../alerts/destinations.js';
-import { ALERT_EVENTS, destinationsFor, runAlert } from '../../engine/report/alert.js';
+import { alertRoutes, channelsFor, URL_SETTINGS } from '../../alerts/destinations.js';
+import { ALERT_EVENTS, runAlert } from '../../engine/report/alert.js';
 import { answering } from '../fabric/servers.js';
 import { receiver, slackTitle, teamsTexts } from '../support/receiver.js';
 
@@ -15,6 +15,9 @@ const reportWith = (status, message = 'It broke.', step = 'my step') => ({
   dueAt: '2026-11-26T06:00:00.000Z',
   steps: message ? { [step]: { status: 'failed', attempts: 1, error: { code: 'Broken', message } } } : {},
 });
+
+const send = (destination, delivery, url) =>
+  deliver({ destination, setting: URL_SETTINGS[destination] }, [delivery], { [`${destination}Url`]: url }, 5000);
 
 const RERUN = 'mlvchain rerun mlvchain-sales/r1';
 const RETRY = "mlvchain retry mlvchain-sales/r1 'my step'";
@@ -38,7 +41,7 @@ describe.each(ALERT_EVENTS)('%s', (event) => {
 
   async function sentTo(destination) {
     const { url, received } = await receiver(onTestFinished);
-    expect(await deliver(destination, { alert, link, report }, { [`${destination}Url`]: url }, 5000)).toBeUndefined();
+    expect(await send(destination, { alert, link, report }, url)).toBeUndefined();
     return received[0];
   }
 
@@ -99,7 +102,7 @@ test.each([
 ])('a reply of %i is reported without the URL', async (status, final) => {
   const { url } = await receiver(onTestFinished, status);
   const alert = { event: 'test', chain: 'sales', cause: 'x' };
-  const undelivered = await deliver('slack', { alert }, { slackUrl: url }, 5000);
+  const undelivered = await send('slack', { alert }, url);
   expect(undelivered).toEqual({ message: expect.stringMatching(`${status}.*MLVCHAIN_SLACK_URL`), final });
   expect(undelivered.message).not.toContain(new URL(url).host);
 });
@@ -112,14 +115,38 @@ test.each([
   const headers = { 'retry-after': retryAfter, date: 'Thu, 01 Jan 2026 00:00:00 GMT' };
   const { port } = await answering({ status: 429, headers });
   const alert = { event: 'test', chain: 'sales', cause: 'x' };
-  const undelivered = await deliver('slack', { alert }, { slackUrl: `http://127.0.0.1:${port}` }, 5000);
+  const undelivered = await send('slack', { alert }, `http://127.0.0.1:${port}`);
   expect(undelivered.retryAfterMs).toBe(retryAfterMs);
 });
 
 test('chats take every event, and the webhook the new ones only if it asks', () => {
   const urls = { webhookUrl: link, teamsUrl: link, slackUrl: link };
-  const chatsOnly = ALERT_EVENTS.filter((event) => destinationsFor(alertRoutes(urls), event).join() === 'teams,slack');
-  expect(chatsOnly).toEqual(['stepFailed', 'recovered']);
-  expect(alertRoutes({ webhookUrl: link, webhookEvents: ['recovered'] })).toEqual({ webhook: ['recovered'] });
+  const takers = (options, event) => channelsFor(options, undefined, event).map(({ destination }) => destination);
+  expect(ALERT_EVENTS.filter((event) => takers(urls, event).join() === 'teams,slack')).toEqual([
+    'stepFailed',
+    'recovered',
+  ]);
+  expect(takers({ webhookUrl: link, webhookEvents: ['recovered'] }, 'recovered')).toEqual(['webhook']);
   expect(() => alertRoutes({ webhookEvents: ['fail'] })).toThrow('unknown event "fail"');
+});
+
+test.each([
+  ['Microsoft Teams endpoint returned HTTP error 429 with ContextId tcid=0', false],
+  ['{"ok":false,"error":"channel_not_found"}', false],
+  ['1', true],
+  ['ok', true],
+  ['{"error":null}', true],
+])('a 200 that says %s is a delivery: %s', async (body, isDelivered) => {
+  const { port } = await answering((response) => response.end(body));
+  const alert = { event: 'test', chain: 'sales', cause: 'x' };
+  expect((await send('teams', { alert }, `http://127.0.0.1:${port}`)) === undefined).toBe(isDelivered);
+});
+
+test('an owner with a destination gets only that, and any other gets the plain ones', () => {
+  const options = { teamsUrl: link, owners: { 'sales-eu': { slackUrl: link } } };
+  const settings = (owner) => channelsFor(options, owner, 'failed').map(({ setting }) => setting);
+  expect([settings('Sales-EU'), settings('finance')]).toEqual([
+    ['MLVCHAIN_SLACK_URL_SALES_EU'],
+    ['MLVCHAIN_TEAMS_URL'],
+  ]);
 });

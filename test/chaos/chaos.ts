@@ -419,7 +419,7 @@ async function readOwners(client) {
   })) {
     const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
     const recordedAt = events.flatMap(({ eventTime, activityTaskCompletedEventAttributes: done }) => {
-      const answer = done && defaultPayloadConverter.fromPayload(done.result.payloads[0]);
+      const answer = done && defaultPayloadConverter.fromPayload(done.result.payloads[0]).value;
       return answer?.retryAfterMs > 0 && answer.kind !== 'paced'
         ? [Number(eventTime.seconds) * 1000 + eventTime.nanos / 1e6]
         : [];

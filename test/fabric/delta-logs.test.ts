@@ -27,7 +27,7 @@ async function served(files: Record<string, string>) {
     response.writeHead(200, { etag: `"${inLog}"`, 'last-modified': modified }).end(files[inLog]);
   });
   return (since?, needDataTime = false) =>
-    readVersion(new DeltaLog(fabric.oneLake, ref, 'Tables/t', {}), since, needDataTime);
+    readVersion(new DeltaLog(fabric.oneLake, ref, 'Tables/t', {}), since, { needDataTime });
 }
 
 describe('a real Delta log', () => {

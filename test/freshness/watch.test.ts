@@ -67,7 +67,8 @@ test('a failing branch backs off to an hour, and the other keeps its lag', async
   expect(worstLag('c', 'raw/dbo.t1')).toBeLessThanOrEqual(30 * MINUTE);
   tenant.views.get('a/dbo.v').broken = false;
   play(DAY + 3 * HOUR);
-  expect(events()).toEqual(['late', 'recovered']);
+  // It was broken for over a day, so it was told again.
+  expect(events()).toEqual(['late', 'late', 'recovered']);
 });
 
 test('a lag that cannot be kept is told once, and its runs have a pause between them', async () => {

@@ -14,6 +14,7 @@ const EXPORTS = {
   'mlvchain/nexus': ['mlvchainService'],
   'mlvchain/workflows': [
     'fabricChainMessages',
+    'fabricRefreshAlerts',
     'fabricRefreshBackfill',
     'fabricRefreshChain',
     'fabricRefreshJob',

@@ -61,7 +61,7 @@ test('the history reads as a line for the chain and one for each step', () => {
     ...nights(10, 10, 10, 14, 15, 16),
     night(6, 1, { status: 'failed', label: { dueAt: iso(6 * DAY + HOUR) } }),
   ];
-  const history = { chain: 'finance', target: 'prod', since: iso(0), ...summarise(runs, 6.5 * DAY) };
+  const history = { chain: 'finance', target: 'prod', since: iso(0), ...summarise(runs, 6.5 * DAY), jobTime: [] };
   expect(historyLines(history, 6.5 * DAY)).toEqual([
     'finance (prod) since 1970-01-01 00:00:00 UTC: 7 runs, 1 failed, late for 1 of 1 deadline. Last success 35 h 44 min ago.',
     '',

@@ -10,7 +10,7 @@ import { sendAlert } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 import { withCancelFlag } from '../shared/cancellation.js';
 import { registerControl } from '../shared/controls.js';
-import { continueWith, followUpgrades } from '../shared/format.js';
+import { continueWith } from '../shared/format.js';
 import { drawOnDemand } from '../shared/on-demand.js';
 import { Ownership } from '../shared/ownership.js';
 import { runOne } from './one-run.js';
@@ -65,7 +65,6 @@ export function fabricRefreshBackfill(input: unknown, continued?: BackfillPlan):
     return end(plan, cancelled());
   });
 }
-followUpgrades(fabricRefreshBackfill);
 
 async function readPlan(input: unknown): Promise<BackfillPlan> {
   const options = { ...READING, startToCloseTimeout: '2m' };

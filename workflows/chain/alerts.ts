@@ -32,8 +32,9 @@ interface AlertingRun {
 export class Alerts {
   /** For the label. */
   standing?: RunLabel['alert'];
-  /** What says whose each failure is, once the run has it. */
-  prepared?: { plan: RunPlan; steps: ReadonlyMap<string, ResolvedStep> };
+  /** What says whose each failure is, once the run has them. */
+  chain?: RunPlan['chain'];
+  steps: ReadonlyMap<string, ResolvedStep> = new Map();
   readonly #run: AlertingRun;
   readonly #sending: Promise<unknown>[] = [];
   /** Failed steps that nobody has been told of. */
@@ -82,7 +83,7 @@ export class Alerts {
   #send(event: AlertEvent, report: RunReport): void {
     const run = this.#run;
     const { workflowId, runId } = workflowInfo();
-    const { plan: { chain } = {}, steps = new Map() } = this.prepared ?? {};
+    const { chain, steps } = this;
     const failures = chain && failuresIn(report, chain, steps);
     const about = { failures, label: run.facts?.label, trigger: run.trigger, usesRunTime: chain?.usesRunTime };
     const alert = {

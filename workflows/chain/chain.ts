@@ -10,7 +10,6 @@ import { stepOf } from '../../engine/run/run-state.js';
 import { durationMs } from '../../engine/text/duration.js';
 import { FailureType } from '../../engine/wire-names.js';
 import { wait, withCancelFlag } from '../shared/cancellation.js';
-import { followUpgrades } from '../shared/format.js';
 import { registerControls } from './controls.js';
 import { previewDryRun } from './dry-run.js';
 import { alertIfLate } from './due.js';
@@ -30,7 +29,6 @@ export function fabricRefreshChain(input: RunInput): Promise<RunReport> {
 export function fabricRefreshLakehouse(input: LakehouseInput): Promise<RunReport> {
   return runChain(input, 'lakehouse');
 }
-followUpgrades(fabricRefreshChain, fabricRefreshLakehouse);
 
 function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport> {
   return withCancelFlag(async (cancelled) => {
@@ -38,7 +36,7 @@ function runChain(input: unknown, as: 'chain' | 'lakehouse'): Promise<RunReport>
     const applyEarlySignals = registerControls(run);
     const prepared = await prepare(run, as, applyEarlySignals).catch((error: unknown) => endBeforeSteps(run, error));
     if (!prepared) return withoutSteps(run, 'skipped', 'repeatedStart');
-    run.alerts.prepared = prepared;
+    run.alerts.steps = prepared.steps;
     const ended = await execute(run, prepared);
     if (run.permit.state) await run.permit.release();
     const { partial, backfill } = run.facts?.label ?? { partial: prepared.steps.size < run.state.steps.size };

@@ -45,6 +45,7 @@ export async function prepare(run: Run, as: InputKind, applyEarlySignals: () => 
   const plan = await readPlan(run, as);
   if (!plan) return undefined;
   Object.assign(run, { chain: plan.chain.name, target: plan.target, dryRun: plan.dryRun || undefined });
+  run.alerts.chain = plan.chain;
   addSteps(run.state, plan.chain);
   const selected = new Map(Object.entries(plan.selected));
   for (const name of run.state.order) if (!selected.has(name)) markSkipped(run.state, name, 'notSelected');

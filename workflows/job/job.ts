@@ -16,7 +16,7 @@ import * as replay from '../replay/moves.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { moment, wait, withCancelFlag } from '../shared/cancellation.js';
 import { cancelledOrStopped } from '../shared/children.js';
-import { continueWith, followUpgrades } from '../shared/format.js';
+import { continueWith } from '../shared/format.js';
 import { acceptWaiters } from '../shared/id-lock.js';
 import { INTERNAL, jobStateQuery } from '../shared/messages.js';
 import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
@@ -100,7 +100,6 @@ export function fabricRefreshJob(input: JobInput): Promise<JobResult> {
     }
   });
 }
-followUpgrades(fabricRefreshJob);
 
 async function waitInLine(
   job: JobState,

@@ -4,7 +4,7 @@ import type { ControlDecision } from '../../engine/run/controls.js';
 import { Control } from '../../engine/wire-names.js';
 import { wait, withCancelFlag } from '../shared/cancellation.js';
 import { registerControl } from '../shared/controls.js';
-import { continueWith, followUpgrades } from '../shared/format.js';
+import { continueWith } from '../shared/format.js';
 import { Ownership } from '../shared/ownership.js';
 import type { QueueInput } from './permits.js';
 import { Permits } from './permits.js';
@@ -67,7 +67,6 @@ export function fabricRefreshQueue(input: QueueInput): Promise<void> {
     }
   });
 }
-followUpgrades(fabricRefreshQueue);
 
 function registerWindow(permits: Permits): void {
   const describe = {

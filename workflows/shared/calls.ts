@@ -34,7 +34,7 @@ export function activities(summary: string, options: ActivityOptions): Activitie
   return new Proxy({}, { get: stamping }) as Activities;
 }
 
-/** An older worker that refuses the call has done nothing, so that is no attempt. A newer one wraps its answer. */
+/** An older worker that refuses the call has done nothing, so that is no attempt. */
 async function callStamped(call: Call, input: unknown[]): Promise<unknown> {
   for (let pauseMs = FIRST_REFUSAL_MS; ; pauseMs = Math.min(pauseMs * 2, MAX_REFUSAL_MS)) {
     try {

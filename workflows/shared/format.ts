@@ -1,13 +1,6 @@
 // A workflow's side of engine/format.ts.
 
-import type { WorkflowDefinitionOptions } from '@temporalio/common';
-import {
-  makeContinueAsNewFunc,
-  type SignalDefinition,
-  setHandler,
-  setWorkflowOptions,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { makeContinueAsNewFunc, type SignalDefinition, setHandler, workflowInfo } from '@temporalio/workflow';
 import { FORMAT, formatOf, NewerFormatError, STAMP } from '../../engine/format.js';
 import { INTERNAL } from './messages.js';
 
@@ -37,14 +30,4 @@ export function onSignal<Message>(
 /** Continues as new, with input that only this release or a later one may read. */
 export function continueWith(...input: unknown[]): Promise<never> {
   return makeContinueAsNewFunc({ memo: { ...workflowInfo().memo, ...STAMP } })(...input);
-}
-
-/**
- * For a host that uses Worker Versioning. A pinned watch or record would never be upgraded, and a pinned job could not read
- * what an upgraded queue tells it. Temporal refuses the setting from any other worker.
- */
-export function followUpgrades(...workflows: ((...input: never[]) => Promise<unknown>)[]): void {
-  const options = (): WorkflowDefinitionOptions =>
-    workflowInfo().currentDeploymentVersion?.deploymentName ? { versioningBehavior: 'AUTO_UPGRADE' } : {};
-  for (const workflow of workflows) setWorkflowOptions(options, workflow);
 }

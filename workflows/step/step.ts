@@ -11,7 +11,7 @@ import { InternalFailureType } from '../../engine/wire-names.js';
 import * as replay from '../replay/moves.js';
 import { ASKING_TEMPORAL, activities } from '../shared/calls.js';
 import { withCancelFlag } from '../shared/cancellation.js';
-import { continueWith, followUpgrades } from '../shared/format.js';
+import { continueWith } from '../shared/format.js';
 import { INTERNAL, ticketsQuery } from '../shared/messages.js';
 import { Ownership, SLOW_CHECK_MS } from '../shared/ownership.js';
 import { sendToQueue } from '../shared/permit.js';
@@ -67,7 +67,6 @@ export function fabricRefreshStep({ state, reporting }: StepInput): Promise<Step
     });
   });
 }
-followUpgrades(fabricRefreshStep);
 
 function describeEnd({ error, reason }: StepOutcome): string | undefined {
   return error ? describeProblem(error) : reason;

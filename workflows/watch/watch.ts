@@ -9,7 +9,7 @@ import * as replay from '../replay/index.js';
 import { sendAlert } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 import { interruptible, wait, withCancelFlag } from '../shared/cancellation.js';
-import { continueWith, followUpgrades } from '../shared/format.js';
+import { continueWith } from '../shared/format.js';
 import { Watch } from './controls.js';
 
 export interface WatchInput extends WatchName {
@@ -53,7 +53,6 @@ export function fabricRefreshWatch({ chain, target, state: given }: WatchInput):
     throw new CancelledFailure('The watch was cancelled. "mlvchain apply" starts it again.');
   });
 }
-followUpgrades(fabricRefreshWatch);
 
 async function look(watch: Watch, cancelled: () => boolean): Promise<Look | undefined> {
   const { name, state, afresh } = watch;
