@@ -8,6 +8,7 @@ import { WorkflowType } from '../engine/wire-names.js';
 import { handOver } from '../planning/alerts/hand-over.js';
 import { type AlertsPass, sendAlerts } from '../planning/alerts/send-alerts.js';
 import type { WorkerChains } from '../planning/watch-look.js';
+import { withHeartbeats, withinActivity } from './call-fabric.js';
 import { context } from './context.js';
 
 export interface AlertActivities {
@@ -29,7 +30,8 @@ export function alertActivities(options: DeliveryOptions & WorkerChains): AlertA
 
   return {
     mlvchainAlert,
-    mlvchainSendAlerts: (state, inbox) => sendAlerts(context(), options, state ?? undefined, inbox),
+    mlvchainSendAlerts: (state, inbox) =>
+      withHeartbeats(withinActivity(), () => sendAlerts(context(), options, state ?? undefined, inbox)),
     mlvchainFindAlert: async () => true,
 
     mlvchainNotify(event, report) {

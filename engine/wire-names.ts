@@ -61,6 +61,7 @@ export const Query = {
   record: 'mlvchainRecord',
   watchState: 'mlvchainWatchState',
   undelivered: 'mlvchainUndelivered',
+  alertsWaiting: 'mlvchainAlertsWaiting',
 } as const;
 
 /** What an operator can ask of a run. Each is both an update and a signal. */

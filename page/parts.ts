@@ -79,7 +79,7 @@ export function layout(
 <nav aria-label="Pages">${tabs}</nav>
 <span class="clock"><span id="checked">${overview && html`Checked ${time(overview.checkedAt)}`}</span> <label><input type="checkbox" id="utc"> UTC</label></span>
 </header>
-<p id="notice" role="status" data-outdated="${outdated}">${notice || ''}</p>
+<p id="notice" role="status" data-outdated="${String(outdated)}">${notice || ''}</p>
 <main>${body}</main>
 </body>
 </html>`;

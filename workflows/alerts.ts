@@ -22,18 +22,24 @@ const DETAILS =
 /** Internal. Tells each cause once, and delivers alerts for as long as that takes. A cancel is ignored. */
 export function fabricRefreshAlerts({ inbox, state, undelivered = [] }: AlertsInput): Promise<void> {
   return withCancelFlag(async () => {
+    let waiting = 1;
     onSignal(defineSignal<[unknown]>(Signal.toAlerts), (news) => void inbox.push(news));
     setHandler(defineQuery(Query.undelivered), () => undelivered, INTERNAL);
+    setHandler(defineQuery(Query.alertsWaiting), () => inbox.length + waiting, INTERNAL);
     drawOnDemand(() => [DETAILS, ...undelivered.map(code)].join('\n\n'));
     for (;;) {
       const taken = inbox.slice(0, NEWS_AT_ONCE);
-      const pass = await activities('Deliver what is due', { ...ASKING_TEMPORAL, startToCloseTimeout: '2m' })
+      const pass = await activities('Deliver what is due', {
+        ...ASKING_TEMPORAL,
+        startToCloseTimeout: '2m',
+        heartbeatTimeout: '20s',
+      })
         .mlvchainSendAlerts(state, taken)
         // A reset fails the activities that were running.
         .catch(() => undefined);
       if (!pass) continue;
       inbox.splice(0, taken.length);
-      ({ state, undelivered } = pass);
+      ({ state, undelivered, waiting } = pass);
       const hasNews = (): boolean => inbox.length > 0;
       if (pass.nextAt === undefined) await condition(hasNews);
       else await wait(pass.nextAt - Date.now(), 'until an alert or a deadline is due', hasNews);

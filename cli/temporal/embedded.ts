@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { allChannels } from '../../alerts/destinations.js';
 import { diskFullError } from '../../worker/embedded/disk.js';
 import { type LocalOptions, openLocalTemporal } from '../../worker/embedded/local-temporal.js';
 import { findTemporalBinary } from '../../worker/embedded/temporal-binary.js';
@@ -23,6 +24,7 @@ export async function withEmbedded<Result>(
   const server = await openLocalTemporal({ folder, usualPorts, binary, signal: interrupted, warn: printStderr });
   const target = { connectionOptions: { address: server.address }, namespace: 'default' };
   let worker: RunningWorker | undefined;
+  let sendsAlerts = false;
 
   // Without its server or its worker, the command would wait for nothing.
   let failure: Error | undefined;
@@ -59,14 +61,24 @@ export async function withEmbedded<Result>(
     const activities = kind === 'full' ? { ...activityOptions(settings), uiUrl: server.uiUrl, local: true } : undefined;
     worker = await startWorker(target, settings.MLVCHAIN_TASK_QUEUE, activities);
     worker.ended.catch(fail);
+    sendsAlerts = activities !== undefined && allChannels(activities).length > 0;
     if (activities) server.announceWorker();
+  }
+
+  // A run only hands its alerts over, and nobody else would deliver them.
+  async function deliverAlerts({ client, chains: { taskQueue } }: Temporal): Promise<void> {
+    if (!sendsAlerts) return;
+    const { awaitAlerts } = await import('../../runs/alert-inbox.js');
+    for (const problem of await awaitAlerts({ client, taskQueue }, interrupted).catch(() => [])) printStderr(problem);
   }
 
   try {
     if (interrupted.aborted) throw new CliError('Interrupted before anything was done.', ExitCode.unreachable);
     const { connected } = await import('./connect.js');
     const embedded = { ...server, startWorker, interrupted };
-    const result = await connected(target, settings, { uiUrl: server.uiUrl, embedded }, use);
+    const result = await connected(target, settings, { uiUrl: server.uiUrl, embedded }, (temporal) =>
+      use(temporal).finally(() => deliverAlerts(temporal)),
+    );
     if (failure) throw failure;
     return result;
   } catch (error) {

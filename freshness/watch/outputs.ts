@@ -70,7 +70,8 @@ export function needsOf(
       neededMs: lagMs,
       blockedAt: above.find((need) => need.blockedAt)?.blockedAt ?? (isBlocked(standing) ? standing : undefined),
       causeAt:
-        above.find((need) => need.causeAt)?.causeAt ?? (own || standing.breaches.length > 0 ? standing : undefined),
+        above.find((need) => need.causeAt)?.causeAt ??
+        (own || standing.failed?.result === 'failed' || standing.breaches.length > 0 ? standing : undefined),
       failure,
       skipped: Boolean(node.optional && own && now < own.retryAt),
       inOpenRun: awaitsRun || above.some((need) => need.inOpenRun && need.stale && need.standing.node.work),

@@ -28,9 +28,9 @@ export function lateOutputs(groups: readonly Group[], now: number): Concern[] {
   const late = new Map<string, { group: Group; outputs: Need[]; dueTo?: string }>();
   for (const group of groups) {
     for (const need of group.outputs) {
-      const { since = now, standing, blockedAt, failure } = need;
+      const { since = now, standing, blockedAt, failure, causeAt } = need;
       if (!standing.node.lagMs || now - since <= group.lagMs) continue;
-      const dueTo = troubleAt(blockedAt ?? failure?.of);
+      const dueTo = troubleAt(blockedAt ?? failure?.of ?? causeAt);
       const key = `${group.tooSlowMs && !dueTo ? `slow ${group.key}` : 'late'} ${standing.node.owner ?? ''}`;
       const known = late.get(key) ?? { group, outputs: [], dueTo };
       late.set(key, known);

@@ -19,6 +19,8 @@ export interface AlertsPass {
   /** Only this activity looks inside it. */
   state: object;
   undelivered: string[];
+  /** How many may soon go out. Those for a destination that keeps failing do not count. */
+  waiting: number;
   nextAt?: number;
 }
 
@@ -30,6 +32,7 @@ interface AlertsState {
   known: string[];
 }
 
+const PROMPT_TRIES = 3;
 const DELIVERY_MS = 10_000;
 const RECORD_CHECK_MS = 5 * 60_000;
 const AFTER_ERROR_MS = 60_000;
@@ -86,6 +89,9 @@ export async function sendAlerts(
   return {
     state: withinLimit(state),
     undelivered: undeliveredIn(outbox, now),
+    waiting: Object.values(outbox).flatMap(({ waiting, problem, failures }) =>
+      problem && failures >= PROMPT_TRIES ? [] : waiting,
+    ).length,
     nextAt: Number.isFinite(nextAt) ? nextAt : undefined,
   };
 }

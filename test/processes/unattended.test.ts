@@ -1,10 +1,13 @@
 // A worker as a monitor and a browser see it, and the command beside it.
+
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { dirname } from 'node:path';
 import getPort from 'get-port';
 import { request } from 'undici';
 import { expect, onTestFinished } from 'vitest';
+import { localFolder } from '../support/local-folder.js';
+import { receiver, slackTitle } from '../support/receiver.js';
 import { envOf, eventually, terminal } from '../support/terminal.js';
 import { test } from '../support/world.js';
 import { currentShop } from '../workflows/shop.js';
@@ -60,4 +63,14 @@ test('a worker serves the page, its health and its metrics, and the command agre
   here.fabric.expireTokens();
   await eventually(async () => expect(await (await fetch(`${page}/healthz`)).text()).toContain('no valid token'));
   expect(worker.output.stderr).not.toContain('secret-beat');
+});
+
+test('a local run delivers its alert before it exits', async () => {
+  const { fabric, run } = await localFolder();
+  const slack = Object.assign(await receiver(onTestFinished, 429), { headers: { 'Retry-After': 3 } });
+  fabric.item('a').script({ fail: { errorCode: 'Broken' } });
+  const ending = run('run c.json --local', { MLVCHAIN_SLACK_URL: slack.url });
+  await eventually(() => expect(slack.received).toHaveLength(1));
+  slack.status = 200;
+  expect([(await ending).code, ...slack.received.map(slackTitle)]).toEqual([1, 'test failed', 'test failed']);
 });

@@ -21,14 +21,14 @@ async function troubledRetail() {
   const workspaces = tenantFor([(await loadChainFile(file)).chain]);
   const fabric = await startEmulator({ workspaces, jobMs: 300, retryAfterSeconds: 0 });
   onTestFinished(() => fabric.close());
-  const cli = terminal(folder, { ...fabric.env, MLVCHAIN_CHAINS: '.' });
+  const cli = terminal(folder, { ...fabric.env, MLVCHAIN_CHAINS: '.', FABRIC_REQUESTS_PER_MINUTE: '10000' });
   const worker = cli.start('worker --local');
   await worker.says(/status page/i);
   await cli.json('run retail --local');
   const landing = fabric.item('lh_landing');
   landing.table('erp.payments').commit({ at: Date.now() - 3 * 3_600_000 });
   const fail = { errorCode: 'MLV_SCHEMA_MISMATCH', message: MESSAGE };
-  fabric.item('lh_silver').script({ views: [{ name: 'silver.payments', fail }] });
+  fabric.item('lh_silver').always({ views: [{ name: 'silver.payments', fail }] });
   await cli.json('run retail --local', 1);
   landing.table('erp.stores').commit({ at: Date.now() - 41 * 60_000 });
   return { worker, url: /status page.*?(http:[^\s",]+)/i.exec(worker.output.stderr)[1] };
@@ -48,7 +48,10 @@ test('the page leads from what needs attention to its cause, and says when it is
   const names = () => page.locator('.rows tbody th').allTextContents();
 
   await page.goto(url);
-  await page.getByText(MESSAGE).waitFor();
+  await page
+    .getByText(MESSAGE)
+    .waitFor()
+    .finally(() => look('front'));
   expect((await names())[0]).toBe('lh_silver.silver.payments');
   await screenshot('page', page.locator('header'), page.locator('.rows tbody tr').nth(7));
   await page.getByRole('navigation', { name: 'States' }).getByRole('link', { name: 'late' }).click();

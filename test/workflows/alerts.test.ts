@@ -1,18 +1,18 @@
 import { describe } from 'vitest';
-import { receiver, slackTitle, teamsTexts } from '../support/receiver.js';
+import { receiver, slackTitle, slackTitles, teamsTexts } from '../support/receiver.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 
 const BROKEN = { fail: { errorCode: 'Broken', message: 'It broke.' } };
 const clockIn = (ms) => new Date(Date.now() + ms).toISOString().slice(11, 19);
 
 describe.concurrent('alerts', () => {
-  test('tell of a failed step at once, of the run, and of the first success after it', async ({
+  test('tell a chat of a failed step at once, the webhook of the run, and of the first success after it', async ({
     world,
     expect,
     onTestFinished,
   }) => {
     const [webhook, teams, slack] = await Promise.all(
-      [200, 202, 404].map((status) => receiver(onTestFinished, status)),
+      [200, 202, 200].map((status) => receiver(onTestFinished, status)),
     );
     const activities = {
       webhookUrl: webhook.url,
@@ -20,7 +20,7 @@ describe.concurrent('alerts', () => {
       slackUrl: slack.url,
       uiUrl: 'http://127.0.0.1:1/',
     };
-    const { fabric, start, run, jobOn, chains } = await world({ activities });
+    const { fabric, start, run, jobOn } = await world({ activities });
     const chain = chainOf({ a: {}, b: {} });
     fabric.item('a').script(BROKEN);
     fabric.item('b').script(FOREVER);
@@ -30,12 +30,8 @@ describe.concurrent('alerts', () => {
     expect(teamsTexts(teams.received[0])).toEqual(expect.arrayContaining(['Step: a', `mlvchain retry ${reference} a`]));
     (await jobOn('b')).finish();
 
-    expect((await first.ended()).warnings).toEqual(
-      ['stepFailed', 'failed'].map(
-        (event) =>
-          `The "${event}" alert was not delivered. Slack did not take the alert (404). Check MLVCHAIN_SLACK_URL.`,
-      ),
-    );
+    await first.ended();
+    await fabric.waitFor(() => webhook.received.length === 1);
     const link = `http://127.0.0.1:1/namespaces/default/workflows/${reference}`;
     expect(webhook.received).toMatchObject([
       { event: 'failed', step: 'a', link, command: `mlvchain rerun ${reference}` },
@@ -47,9 +43,14 @@ describe.concurrent('alerts', () => {
 
     await run(chainOf({ c: {} }, { name: 'other' }));
     await run({ rerunFrom: reference });
-    await fabric.waitFor(async () => (await chains.listRuns({ statuses: ['succeeded'] })).length === 2);
     await run(chain);
-    expect(slack.received.map(slackTitle)).toEqual(['test has a failed step', 'test failed', 'test has recovered']);
+    // Alerts keep their order, so no other was sent before this one.
+    await run(chainOf({ nowhere: {} }, { name: 'last' }));
+    expect(await slackTitles({ fabric }, slack, 3)).toEqual([
+      'test has a failed step',
+      'test has recovered',
+      'last failed',
+    ]);
   });
 
   test('leave a failed step to the alert of a run that holds, and do not wait for a dead destination', async ({
@@ -65,12 +66,7 @@ describe.concurrent('alerts', () => {
     await run.retryStep('a');
     await fabric.waitFor(() => slack.received.length === 2);
     expect(slack.received.map(slackTitle)).toEqual(['test is holding for an operator', 'test has recovered']);
-    expect((await run.status()).warnings).toBeUndefined();
-    dead.close();
-    const { status, warnings } = await run.result();
-    expect([status, ...warnings.sort()]).toEqual(
-      [/^succeeded$/, /holding/, /recovered/].map((text) => expect.stringMatching(text)),
-    );
+    expect((await run.result()).status).toBe('succeeded');
   });
 
   test("do not call a watch's chain recovered while a skipped step is behind", async ({
@@ -79,7 +75,7 @@ describe.concurrent('alerts', () => {
     onTestFinished,
   }) => {
     const slack = await receiver(onTestFinished, 200);
-    const { fabric, start, run, chains } = await world({ activities: { slackUrl: slack.url } });
+    const { fabric, start, run } = await world({ activities: { slackUrl: slack.url } });
     const request = chainOf({ a: {} }, { onFailure: 'hold' });
     const asWatch = { memo: { mlvchainTrigger: 'watch' } };
     fabric.item('a').script(BROKEN);
@@ -87,10 +83,14 @@ describe.concurrent('alerts', () => {
     await fabric.waitFor(() => slack.received.length === 1);
     await held.skipStep('a');
     await held.result();
-    expect(slack.received).toHaveLength(1);
-    await fabric.waitFor(async () => (await chains.listRuns({ statuses: ['succeeded'] })).length === 1);
+    await run(chainOf({ nowhere: {} }, { name: 'between' }));
+    await slackTitles({ fabric }, slack, 2);
     await run(request, asWatch);
-    expect(slack.received.map(slackTitle)).toEqual(['test is holding for an operator', 'test has recovered']);
+    expect(await slackTitles({ fabric }, slack, 3)).toEqual([
+      'test is holding for an operator',
+      'between failed',
+      'test has recovered',
+    ]);
   });
 
   test('say recovered once, and not for a part of the chain or for another target', async ({
@@ -100,13 +100,23 @@ describe.concurrent('alerts', () => {
   }) => {
     const slack = await receiver(onTestFinished, 200);
     const { fabric, run } = await world({ activities: { slackUrl: slack.url } });
-    const chain = chainOf({ a: {}, b: {} }, { vars: { n: 0 }, targets: { dev: { n: 1 }, prod: { n: 2 } } });
+    const chain = chainOf(
+      { a: { lakehouse: `\${lake}` }, b: {} },
+      { vars: { lake: 'a' }, targets: { dev: { lake: 'c' }, prod: { lake: 'a' } } },
+    );
     fabric.item('a').script(BROKEN);
     await run({ chain, target: 'prod', select: 'a' });
     await Promise.all([run({ chain, target: 'prod', select: 'b' }), run({ chain, target: 'dev' })]);
-    expect(slack.received).toHaveLength(1);
+    await run(chainOf({ nowhere: {} }, { name: 'between' }));
+    await slackTitles({ fabric }, slack, 2);
     for (const _ of ['recovers', 'is no news']) await run({ chain, target: 'prod' });
-    expect(slack.received.map(slackTitle)).toEqual(['test (prod) failed', 'test (prod) has recovered']);
+    await run(chainOf({ nowhere: {} }, { name: 'last' }));
+    expect(await slackTitles({ fabric }, slack, 4)).toEqual([
+      'test (prod) failed',
+      'between failed',
+      'test (prod) has recovered',
+      'last failed',
+    ]);
   });
 
   test('tell of a run that is late, or will be, but not of an old day', async ({ world, expect, onTestFinished }) => {

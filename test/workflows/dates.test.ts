@@ -62,6 +62,7 @@ describe.concurrent("a run's time", () => {
     fabric.item('a').script(BROKEN);
     expect(statusesOf(await backfill())).toEqual(['failed', 'succeeded']);
     const command = 'mlvchain backfill test --from 2026-01-01 --to 2026-01-02 --id fill';
+    await fabric.waitFor(() => received.length > 0);
     expect(received).toMatchObject([{ event: 'failed', command, text: expect.stringMatching(/2026-01-01.*It broke/) }]);
 
     expect(statusesOf(await backfill({ dryRun: true }))).toEqual(['pending', 'succeeded']);

@@ -1,10 +1,12 @@
 // What "mlvchain freshness" and the page show, through the client.
+
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe } from 'vitest';
 import { setWindow } from '../../client/maintenance.js';
 import { FabricClient } from '../../fabric/index.js';
+import { parseChain } from '../../index.js';
 import { loadChainFile } from '../../planning/chain-file.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 import { BROKEN, currentShop, shop } from './shop.js';
@@ -58,7 +60,7 @@ test('a failure blocks what is below it, and needs attention until any run has r
   const here = await currentShop(world);
   const ask = asking(here, dirname(here.file));
   here.commit('raw.orders');
-  here.fabric.item('silver').script({ views: [{ name: 'dbo.orders', fail: BROKEN }] });
+  here.fabric.item('silver').always({ views: [{ name: 'dbo.orders', fail: BROKEN }] });
   await here.run('test', { id: 'mlvchain-test' });
   const { rows, attention } = await ask();
   expect(rows['gold.dbo.daily']).toMatchObject({ state: 'blocked', cause: 'silver.dbo.orders' });
@@ -71,6 +73,7 @@ test('a failure blocks what is below it, and needs attention until any run has r
     },
   ]);
   expect((await ask(['gold.dbo.traffic'])).attention).toEqual([]);
+  here.fabric.item('silver').always({});
   await here.run({ chain: 'test', select: '+gold.dbo.daily' });
   expect((await ask()).attention).toEqual([]);
 });
@@ -113,7 +116,10 @@ describe.concurrent('with typed chains', () => {
   test('a run that holds or is paused, a window and a paused schedule need attention', async ({ world, expect }) => {
     const held = chainOf({ a: {} }, { name: 'held', onFailure: 'hold' });
     const paused = chainOf({ b: {} }, { name: 'paused' });
-    const nightly = chainOf({ c: {} }, { name: `nightly-${Date.now()}`, schedule: '0 2 1 1 *' });
+    const nightly = chainOf(
+      { c: {} },
+      { name: `nightly-${Date.now()}`, schedule: { cron: '0 2 1 1 *', timeZone: 'UTC' } },
+    );
     const chains = [held, paused, nightly];
     const here = await world({ activities: { chains } });
     here.fabric.item('a').script({ fail: BROKEN });
@@ -122,7 +128,7 @@ describe.concurrent('with typed chains', () => {
     await Promise.all([one.until(({ status }) => status === 'holding'), here.jobOn('b')]);
     await other.pause();
     await setWindow(here, true);
-    for (const change of await here.chains.planSchedules([{ chain: nightly }])) await change.apply();
+    for (const change of await here.chains.planSchedules([parseChain(nightly)])) await change.apply();
     const schedule = here.client.schedule.getHandle(`mlvchain-${nightly.name}`);
     await schedule.pause();
     const { commands } = await asking(here, chains).until(({ commands }) => commands.length >= 4);

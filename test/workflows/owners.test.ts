@@ -1,7 +1,9 @@
 // Who hears what, and that nothing is lost on the way.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, onTestFinished } from 'vitest';
-import { alertsWorkflowId, Query, Signal, watchWorkflowId } from '../../engine/wire-names.js';
+import { alertsWorkflowId, Query, watchWorkflowId } from '../../engine/wire-names.js';
+import { parseChain } from '../../index.js';
 import { receiver, slackTitle, slackTitles } from '../support/receiver.js';
 import { chainOf, test } from '../support/world.js';
 import { BROKEN, currentShop, SHOP } from './shop.js';
@@ -19,16 +21,16 @@ test('a failure is told once to its owner, once to whose output it makes late, a
   const here = await currentShop(world, { owner: 'core', views }, {}, SHOP, { slackUrl: plain.url, owners });
   const { fabric, client, taskQueue } = here;
   fabric.item('silver').always({ views: [{ name: 'dbo.orders', fail: BROKEN }] });
-  const workflowId = watchWorkflowId(taskQueue, 'test');
-  const watch = await client.workflow.start('fabricRefreshWatch', { taskQueue, workflowId, args: [{ chain: 'test' }] });
-  const until = (holds) => fabric.waitFor(async () => holds(await sleep(200).then(() => watch.query('status'))));
   fabric
     .item('raw')
     .table('dbo.orders')
     .commit({ at: Date.now() - 11 * 60_000 });
-  await watch.signal(Signal.recheck);
+  await here.run('test');
+  const workflowId = watchWorkflowId(taskQueue, 'test');
+  const watch = await client.workflow.start('fabricRefreshWatch', { taskQueue, workflowId, args: [{ chain: 'test' }] });
+  const until = (holds) => fabric.waitFor(async () => holds(await sleep(200).then(() => watch.query('status'))));
   await Promise.all([core, sales].map((chat) => slackTitles(here, chat, 1)));
-  expect(JSON.stringify(core.received[0])).toMatch(/A column is missing.*silver\.dbo\.sales, gold\.dbo\.daily/);
+  expect(JSON.stringify(core.received[0])).toMatch(/Affects: silver.dbo.sales, gold.dbo.daily.*A column is missing/);
   expect(JSON.stringify(sales.received[0])).toContain('The cause belongs to core.');
 
   const first = await until(({ lastRun, openRun }) => !openRun && lastRun);
@@ -95,12 +97,12 @@ describe.concurrent('an alert', () => {
       { a: {} },
       {
         name: `due-${Date.now()}`,
-        schedule: `${start.getUTCMinutes()} ${start.getUTCHours()} * * *`,
+        schedule: { cron: `${start.getUTCMinutes()} ${start.getUTCHours()} * * *`, timeZone: 'UTC' },
         dueBy: new Date(+start + 3000).toISOString().slice(11, 19),
       },
     );
     const { fabric, chains, client } = await world({ activities: { webhookUrl: url, chains: [chain] } });
-    for (const change of await chains.planSchedules([{ chain }])) await change.apply();
+    for (const change of await chains.planSchedules([parseChain(chain)])) await change.apply();
     const schedule = client.schedule.getHandle(`mlvchain-${chain.name}`);
     await schedule.pause();
     await fabric.waitFor(() => received.length > 0, 110_000);

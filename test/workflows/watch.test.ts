@@ -221,14 +221,18 @@ test('it claims nothing before it has looked, and keeps an alert until that is d
   here.fabric.fault({ on: 'readFile', times: Number.POSITIVE_INFINITY, until: gate.promise });
   commitAgo(here, 'visits', 61);
   const watch = await watchOn(here);
-  expect(await watch.status()).toEqual({ chain: 'test', status: 'unknown', steps: [], problems: [] });
+  expect(await watch.status()).toEqual({
+    chain: 'test',
+    status: 'unknown',
+    steps: [],
+    problems: [],
+    nextLookAt: expect.any(String),
+  });
   gate.resolve();
-  await watch.until(({ status, problems }) => status === 'current' && /"late" alert was not delivered/.test(problems));
+  await watch.until(({ status }) => status === 'current' && chat.received.length > 0);
 
   chat.status = 200;
-  const refused = chat.received.length;
-  await watch.look();
-  await here.fabric.waitFor(() => chat.received.length >= refused + 2);
+  await here.fabric.waitFor(() => chat.received.at(-1).event === 'recovered');
   expect(chat.received.slice(-2).map(({ event }) => event)).toEqual(['late', 'recovered']);
 });
 

@@ -1,4 +1,7 @@
+import { defaultPayloadConverter } from '@temporalio/common';
 import { describe } from 'vitest';
+import { alertsWorkflowId } from '../../engine/wire-names.js';
+import { unpacked } from '../../runs/packed.js';
 import { receiver } from '../support/receiver.js';
 import { chainOf, FOREVER, test } from '../support/world.js';
 
@@ -23,6 +26,7 @@ describe.concurrent('the webhook', () => {
     await slow.ended();
     await run(chainOf({ b: { optional: true } }));
     await run('unknown');
+    await fabric.waitFor(() => received.length >= 6);
 
     expect(received.map(({ event }) => event)).toEqual(['slow', 'skipped', 'holding', 'failed', 'degraded', 'failed']);
     expect(received[3]).toMatchObject({
@@ -50,6 +54,7 @@ describe.concurrent('the webhook', () => {
     await fabric.waitFor(() => received.length === 1);
     await run.skipStep('a');
     await run.result();
+    await fabric.waitFor(() => received.length >= 2);
     expect(received[1]).toMatchObject({ event: 'unconfirmed', steps: { a: { unconfirmed: true } } });
   });
 
@@ -59,12 +64,15 @@ describe.concurrent('the webhook', () => {
     onTestFinished,
   }) => {
     const { received, url: webhookUrl } = await receiver(onTestFinished, 500);
-    const { fabric, start } = await world({ activities: { webhookUrl } });
+    const { fabric, start, client, taskQueue } = await world({ activities: { webhookUrl } });
     fabric.item('a').script(BROKEN);
     const run = await start(chainOf({ a: { optional: true } }));
     expect((await run.result()).status).toBe('degraded');
-    expect(received).toHaveLength(3);
-    const history = JSON.stringify(await run.handle.fetchHistory());
+    await fabric.waitFor(() => received.length >= 2);
+    const { events } = await client.workflow.getHandle(alertsWorkflowId(taskQueue)).fetchHistory();
+    const answers = events.flatMap((event) => event.activityTaskCompletedEventAttributes?.result.payloads ?? []);
+    const passes = answers.map((payload) => defaultPayloadConverter.fromPayload(payload).value);
+    const history = JSON.stringify(passes.map((pass) => [pass, unpacked(pass.state)]));
     expect(history).toContain('The webhook did not take the report (500)');
     expect(history).not.toContain('secret-path');
   });
