@@ -18,8 +18,21 @@ export interface Box {
 const MAX_LETTERS = 32;
 const LETTER_WIDTH = 7.4;
 const HEIGHT = 42;
+// A wider one would shrink too much to read, so it is scrolled.
+const MAX_FITTED_WIDTH = 1550;
+// The layout runs on the worker's thread, and its time grows fast with the edges. All are still drawn.
+const MOST_EDGES_LAID_OUT = 120;
 
-export function drawGraph(given: readonly Box[]): Html {
+export function drawGraph(boxes: readonly Box[]): Html {
+  try {
+    return draw(boxes);
+  } catch {
+    // dagre finds no layout for some graphs whose groups read each other to and fro.
+    return draw(boxes.map((box) => ({ ...box, title: box.group ? box.id : box.title, group: undefined })));
+  }
+}
+
+function draw(given: readonly Box[]): Html {
   // By name, so that a box stays where it is when its state changes.
   const boxes = given.toSorted((a, b) => `${a.group?.name} ${a.title}`.localeCompare(`${b.group?.name} ${b.title}`));
   // Users' names never become keys of the library's objects.
@@ -27,19 +40,24 @@ export function drawGraph(given: readonly Box[]): Html {
   const groups = [...new Map(boxes.flatMap(({ group }) => (group ? [[group.id, group.name] as const] : [])))];
   const graph = new Graph({ compound: true }).setGraph({
     rankdir: 'LR',
-    nodesep: 14,
-    edgesep: 8,
+    nodesep: 10,
+    // Also the gap between two lakehouses, where the lower one's name stands.
+    edgesep: 22,
     ranksep: 36,
     marginx: 4,
     marginy: 22,
   });
   for (const index of groups.keys()) graph.setNode(`group${index}`, { width: 0, height: 0 });
-  for (const [index, { title, detail, group, above }] of boxes.entries()) {
+  for (const [index, { title, detail, group }] of boxes.entries()) {
     const letters = Math.max(Math.min(widthOf(title), MAX_LETTERS) + 2, detail.length * 0.9);
     graph.setNode(`box${index}`, { width: Math.round(letters * LETTER_WIDTH + 20), height: HEIGHT });
     if (group) graph.setParent(`box${index}`, `group${groups.findIndex(([id]) => id === group.id)}`);
-    for (const other of above.flatMap((id) => ids.get(id) ?? [])) graph.setEdge(other, `box${index}`, {});
   }
+  const links = boxes.flatMap(({ above }, index) =>
+    above.flatMap((id) => ids.get(id) ?? []).map((from, nth) => ({ from, to: `box${index}`, nth })),
+  );
+  for (const { from, to } of links.toSorted((a, b) => a.nth - b.nth).slice(0, MOST_EDGES_LAID_OUT))
+    graph.setEdge(from, to, {});
   layout(graph);
 
   const placeOf = (id: string): { x: number; y: number; width: number; height: number } => {
@@ -50,8 +68,8 @@ export function drawGraph(given: readonly Box[]): Html {
     const { x, y, width, height } = placeOf(`group${index}`);
     return html`<g class="group"><rect x="${x}" y="${y}" width="${width}" height="${height}" rx="8"/><text x="${x + 8}" y="${y - 4}">${shortened(name, MAX_LETTERS)}</text></g>`;
   });
-  const edges = graph.edges().map(({ v, w }: { v: string; w: string }) => {
-    const [from, to] = [placeOf(v), placeOf(w)];
+  const edges = links.map((link) => {
+    const [from, to] = [placeOf(link.from), placeOf(link.to)];
     const [x1, y1, x2, y2] = [from.x + from.width, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
     return html`<path d="M${x1},${y1} C${(x1 + x2) / 2},${y1} ${(x1 + x2) / 2},${y2} ${x2},${y2}"/>`;
   });
@@ -62,5 +80,5 @@ export function drawGraph(given: readonly Box[]): Html {
   const { width = 0, height = 0 } = graph.graph();
   return boxes.length === 0
     ? html``
-    : html`<svg class="graph" width="${Math.ceil(width)}" height="${Math.ceil(height)}">${frames}${edges}${drawn}</svg>`;
+    : html`<svg class="graph" width="${Math.ceil(width)}" viewBox="0 0 ${Math.ceil(width)} ${Math.ceil(height)}" ${width < MAX_FITTED_WIDTH && html`data-fits`}>${frames}${edges}${drawn}</svg>`;
 }

@@ -17,7 +17,7 @@ export function lagPlot(
   if (!first) return html`<p class="quiet">It has not been behind in the last week, as far as its record goes.</p>`;
   const start = Math.max(Math.min(first.from, now - DAY_MS / 24), now - 7 * DAY_MS);
   const worstMs = behind.reduce((worst, { from, to }) => Math.max(worst, to - from), 0);
-  const topMs = Math.max(worstMs, targetMs ?? 0, 1000) * 1.1;
+  const topMs = Math.max(worstMs, targetMs ?? 0, 1000);
   const y = (ms: number): number => Math.round(HEIGHT * (1 - ms / topMs));
   const point = (at: number, ms: number): string => `${((WIDTH * (at - start)) / (now - start)).toFixed(1)},${y(ms)}`;
   const points = behind.flatMap(({ from, to }, index) => {
@@ -28,7 +28,7 @@ export function lagPlot(
   const against =
     targetMs === undefined
       ? ''
-      : ` The dashed line is the target of ${formatDuration(targetMs)}, which it passed ${misses === 1 ? 'once' : `${misses} times`}.`;
+      : ` The dashed line is the target of ${formatDuration(targetMs)}, which it ${['never passed', 'passed once'][misses] ?? `passed ${misses} times`}.`;
   const summary = `Its largest lag was ${formatDuration(worstMs)}.${against}`;
   const tick = (at: number): Html =>
     html`<time datetime="${isoTime(at)}">${isoTime(at).slice(0, 16).replace('T', ' ')} UTC</time>`;

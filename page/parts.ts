@@ -39,7 +39,7 @@ export function time(at: string | number | null | undefined): Html {
 }
 
 export function rowLink(name: string): Html {
-  return html`<a href="${href('view', { name })}">${name}</a>`;
+  return html`<a href="${href('view', { name })}">${name.split(/(?<=[./])/).map((part) => html`${part}<wbr>`)}</a>`;
 }
 
 export function attentionList(attention: readonly Attention[]): Html {

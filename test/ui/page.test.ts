@@ -11,7 +11,7 @@ import { terminal } from '../support/terminal.js';
 import { launchBrowser, openPage } from './browser.js';
 import { screenshot } from './operator.js';
 
-const MESSAGE = 'Column <b>amount</b> is missing.';
+const MESSAGE = 'The column amount is now array<string>.';
 
 async function troubledRetail() {
   const folder = scratch({});
