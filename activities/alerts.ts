@@ -1,4 +1,4 @@
-import { activityInfo } from '@temporalio/activity';
+import { activityInfo, log } from '@temporalio/activity';
 import type { News } from '../alerts/causes.js';
 import type { DeliveryOptions } from '../alerts/destinations.js';
 import { type AlertEvent, type AlertRoutes, runAlert } from '../engine/report/alert.js';
@@ -31,7 +31,7 @@ export function alertActivities(options: DeliveryOptions & WorkerChains): AlertA
   return {
     mlvchainAlert,
     mlvchainSendAlerts: (state, inbox) =>
-      withHeartbeats(withinActivity(), () => sendAlerts(context(), options, state ?? undefined, inbox)),
+      withHeartbeats(withinActivity(), () => sendAlerts(context(), options, state ?? undefined, inbox, log.warn)),
     mlvchainFindAlert: async () => true,
 
     mlvchainNotify(event, report) {

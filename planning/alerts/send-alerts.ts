@@ -24,6 +24,8 @@ export interface AlertsPass {
   nextAt?: number;
 }
 
+type Warn = (message: string, facts: { problem: string }) => void;
+
 interface AlertsState {
   causes: Cause[];
   outbox: Outbox;
@@ -51,6 +53,7 @@ export async function sendAlerts(
   options: DeliveryOptions & WorkerChains,
   stored: object | undefined,
   inbox: readonly unknown[],
+  warn: Warn,
 ): Promise<AlertsPass> {
   const now = Date.now();
   const state = (
@@ -60,7 +63,9 @@ export async function sendAlerts(
   const news = inbox.map(unpacked).filter((one): one is News => newsSchema.safeParse(one).success);
   if (allChannels(options).length === 0) state.deadlines.nextAt = undefined;
   else if (inbox.includes(null) || now >= (state.deadlines.nextAt ?? 0)) {
-    const missed = await missedDeadlines(records, options, state.deadlines.checkedAt, now).catch(() => undefined);
+    const missed = await missedDeadlines(records, options, state.deadlines.checkedAt, now).catch((error: Error) =>
+      warn('Could not check the deadlines', { problem: error.message }),
+    );
     news.push(...(missed?.news ?? []));
     state.deadlines = missed
       ? { checkedAt: now, nextAt: missed.nextAt }
@@ -78,7 +83,7 @@ export async function sendAlerts(
     }
   }
   post(outbox, repeat(causes, options, now), now);
-  await deliverNext(outbox, options, new UiLinks(options.uiUrl, records.client.options.namespace));
+  await deliverNext(outbox, options, new UiLinks(options.uiUrl, records.client.options.namespace), warn);
 
   const checks = causes.map((cause) =>
     cause.onRecord || cause.overAt
@@ -134,7 +139,7 @@ async function inheritAlert(
   takeNews(state.causes, { alert: earlier }, options, Date.now() - DAY_MS);
 }
 
-async function deliverNext(outbox: Outbox, options: DeliveryOptions, links: UiLinks): Promise<void> {
+async function deliverNext(outbox: Outbox, options: DeliveryOptions, links: UiLinks, warn: Warn): Promise<void> {
   // Side by side, so that a dead destination delays no other.
   const trying = Object.values(outbox).map(async (channel) => {
     const sent = nextMessage(channel, Date.now());
@@ -148,8 +153,10 @@ async function deliverNext(outbox: Outbox, options: DeliveryOptions, links: UiLi
         statusLink: options.statusUrl,
       };
     });
-    if (first && sent[0])
-      afterTry(channel, sent, await deliver(sent[0], [first, ...more], options, DELIVERY_MS), Date.now());
+    if (!first || !sent[0]) return;
+    const failure = await deliver(sent[0], [first, ...more], options, DELIVERY_MS);
+    if (failure) warn('Could not deliver an alert', { problem: failure.message });
+    afterTry(channel, sent, failure, Date.now());
   });
   await Promise.all(trying);
 }

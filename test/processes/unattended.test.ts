@@ -51,6 +51,15 @@ test('a worker serves the page, its health and its metrics, and the command agre
   const { stdout } = await cli.run('freshness gold.dbo.daily');
   expect(stdout).toContain('Up to the cause: gold.dbo.daily <- silver.dbo.sales <- silver.dbo.orders');
 
+  expect((await cli.json('history test')).jobTime).toMatchObject([
+    { item: 'gold', jobs: 1 },
+    { item: 'gold', jobs: 1 },
+    { item: 'silver', jobs: 1 },
+  ]);
+  expect((await cli.run('doctor .')).stdout).toMatch(
+    /owner sales.*no destination of its own.*MLVCHAIN_TEAMS_URL_SALES/,
+  );
+
   const readings = () => here.fabric.calls.filter(({ operation }) => operation === 'headFile').length;
   const before = readings();
   const replies = await Promise.all(Array.from({ length: 100 }, () => fetch(page)));
@@ -73,4 +82,10 @@ test('a local run delivers its alert before it exits', async () => {
   await eventually(() => expect(slack.received).toHaveLength(1));
   slack.status = 200;
   expect([(await ending).code, ...slack.received.map(slackTitle)]).toEqual([1, 'test failed', 'test failed']);
+});
+
+test('a chain with no runs is no mistake', async () => {
+  const { run } = await localFolder();
+  const status = (name) => run(`status ${name} --local`, { MLVCHAIN_CHAINS: '.' });
+  expect([(await status('test')).code, (await status('tset')).code]).toEqual([0, 2]);
 });
