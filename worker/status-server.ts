@@ -1,27 +1,36 @@
 import { once } from 'node:events';
-import type { Server } from 'node:http';
-import { isIPv6 } from 'node:net';
-import { serve } from '@hono/node-server';
+import { createServer, type RequestListener } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
 import { type PageOptions, statusApp } from '../page/app.js';
 import { SettingsError } from './settings.js';
 
-/** Undefined for an address that stands for all of the host's, and so does not say how people reach it. */
-export function pageUrlOf(host: string, port: number): string | undefined {
-  return host === '0.0.0.0' || host === '::' ? undefined : `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+export interface StatusServer {
+  /** Undefined on an address that stands for all of the host's, and so does not say how people reach it. */
+  url?: string;
+  /** Until then, it answers 503. */
+  serve(options: Omit<PageOptions, 'host'>): void;
+  close(): void;
 }
 
-/** Resolves with a function that stops it. */
-export async function serveStatus(port: number, options: PageOptions): Promise<() => void> {
-  const server = serve({
-    fetch: statusApp(options).fetch,
-    hostname: options.host,
-    port,
-    overrideGlobalObjects: false,
-  }) as Server;
-  await once(server, 'listening').catch((error: NodeJS.ErrnoException) => {
+/** Takes the first of `ports` that is free, where 0 is any. */
+export async function openStatusServer(host: string, [port, ...others]: readonly number[]): Promise<StatusServer> {
+  let answer: RequestListener = (_, response) => response.writeHead(503).end('The worker is starting.');
+  const server = createServer((request, response) => answer(request, response)).listen(port, host);
+  try {
+    await once(server, 'listening');
+  } catch (error) {
+    if (others.length > 0) return openStatusServer(host, others);
     throw new SettingsError(
-      `Cannot serve the status page on port ${port} (${error.code}): set MLVCHAIN_STATUS_PORT to a free port, and MLVCHAIN_STATUS_HOST to an address of this host.`,
+      `Cannot serve the status page on port ${port} (${Object(error).code}): set MLVCHAIN_STATUS_PORT to a free port, and MLVCHAIN_STATUS_HOST to an address of this host.`,
     );
-  });
-  return () => server.close().closeAllConnections();
+  }
+  const address = `${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  return {
+    url: host === '0.0.0.0' || host === '::' ? undefined : `http://${address}`,
+    serve(options) {
+      answer = getRequestListener(statusApp({ ...options, host }).fetch, { overrideGlobalObjects: false });
+    },
+    close: () => server.close().closeAllConnections(),
+  };
 }

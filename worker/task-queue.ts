@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
-import { Runtime, type Worker } from '@temporalio/worker';
+import type { Worker } from '@temporalio/worker';
 import type { ActivityOptions } from '../activities/index.js';
 import { allChannels } from '../alerts/destinations.js';
 import { wakeAlerts } from '../runs/alert-inbox.js';
@@ -15,7 +15,8 @@ const RETRY_MS = 30_000;
 export async function prepareTaskQueue(worker: Worker, options: ActivityOptions = {}): Promise<void> {
   const { connection, namespace, taskQueue, dataConverter } = worker.options;
   if (!connection) return;
-  const { logger } = Runtime.instance();
+  // Merely importing the plugin must not load Temporal's native core.
+  const { logger } = (await import('@temporalio/worker')).Runtime.instance();
   const client = new Client({ connection, namespace, dataConverter });
   try {
     if (options.chains && allChannels(options).length > 0) await wakeAlerts({ client, taskQueue });

@@ -12,7 +12,7 @@ import { UiLinks } from '../runs/ui-links.js';
 import { healthCheck } from './health.js';
 import { exportOutputs } from './output-metrics.js';
 import { fabricOptions, type Settings } from './settings.js';
-import { serveStatus } from './status-server.js';
+import type { StatusServer } from './status-server.js';
 
 export interface Unattended {
   settings: Settings;
@@ -21,6 +21,7 @@ export interface Unattended {
   fabric: FabricClient;
   uiUrl?: string;
   local?: boolean;
+  page?: StatusServer;
   isRunning(): boolean;
 }
 
@@ -28,22 +29,10 @@ const EVERY_MS = 60_000;
 const HEARTBEAT_MS = 10_000;
 const READING_MS = 10 * 60_000;
 
-/** Resolves with a function that stops it all. */
-export async function startUnattended({
-  settings,
-  client,
-  fabric,
-  uiUrl,
-  local,
-  isRunning,
-}: Unattended): Promise<() => void> {
+/** Returns a function that stops it all, the page included. */
+export function startUnattended({ settings, client, fabric, uiUrl, local, page, isRunning }: Unattended): () => void {
   const { MLVCHAIN_TASK_QUEUE: taskQueue, MLVCHAIN_CHAINS: chains = [], MLVCHAIN_TARGET: defaultTarget } = settings;
-  const {
-    MLVCHAIN_STATUS_PORT: port,
-    MLVCHAIN_STATUS_HOST: host,
-    MLVCHAIN_STATUS_URL: publicUrl,
-    MLVCHAIN_HEARTBEAT_URL: heartbeatUrl,
-  } = settings;
+  const { MLVCHAIN_STATUS_URL: publicUrl, MLVCHAIN_HEARTBEAT_URL: heartbeatUrl } = settings;
   const { logger } = Runtime.instance();
   const calls = new SharedCalls();
   const stopped = new AbortController();
@@ -64,8 +53,7 @@ export async function startUnattended({
   });
   const checkHealth = healthCheck({ client, taskQueue, fabric, isRunning });
   const links = new UiLinks(uiUrl, client.options.namespace);
-  const stopServing =
-    port === undefined ? undefined : await serveStatus(port, { latest, links, checkHealth, host, publicUrl });
+  page?.serve({ latest, links, checkHealth, publicUrl });
 
   async function beat(url: string): Promise<void> {
     const problems = await checkHealth();
@@ -85,6 +73,6 @@ export async function startUnattended({
   return () => {
     clearInterval(timer);
     stopped.abort();
-    stopServing?.();
+    page?.close();
   };
 }

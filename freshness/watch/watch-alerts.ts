@@ -83,7 +83,7 @@ export function unreadableSources(needs: ReadonlyMap<string, Need>): Map<string 
   const byOwner = new Map<string | undefined, Set<string>>();
   for (const { node, causes } of [...needs.values()].map(({ standing }) => standing))
     for (const { why } of causes.filter(({ kind }) => kind === 'unreadable'))
-      byOwner.set(node.owner, (byOwner.get(node.owner) ?? new Set<string>()).add(why));
+      byOwner.set(node.owner, (byOwner.get(node.owner) ?? new Set<string>()).add(why.replace(/\.?$/, '.')));
   return byOwner;
 }
 

@@ -20,6 +20,7 @@ import { slackTitle } from '../support/receiver.js';
 const SOURCES = ['erp.stores', 'erp.payments', 'web.ad_spend'];
 const BROKEN = { views: [{ name: 'gold.ledger', fail: { errorCode: 'MLV_SCHEMA_MISMATCH' } }] };
 // In minutes. What an outage makes late or fails is told too, so alerts are counted exactly only before the first.
+const KILL_AT = 8;
 const [OUTAGE, EXPIRY] = [
   { from: 26, to: 28 },
   { from: 34, to: 37 },
@@ -90,7 +91,7 @@ async function misbehave() {
   throttles = 2;
   fabric.item('lh_finance').always(BROKEN);
   fabric.item('lh_landing').table('erp.payments').commit();
-  await at(8).then(() => replace(0, 'SIGKILL'));
+  await at(KILL_AT).then(() => replace(0, 'SIGKILL'));
   await at(12).then(async () => memory.push(await memoryMiB()));
   fabric.item('lh_finance').always({});
   await at(18).then(() => replace(0, 'SIGTERM'));
@@ -120,7 +121,16 @@ try {
   console.log(stdout, { jobs: fabric.jobs.length, memory, alerts, beats: beats.join(' ') });
 
   assert.equal(code, 0, 'Something is late or blocked, or needs attention.');
-  const early = alerts.filter(({ minute }) => minute < OUTAGE.from);
+  // A run starts as late as is safe, so a killed worker can make an output late for a moment.
+  const isAfterKill = ({ minute, owner }) => owner === 'sales' && minute > KILL_AT && minute < KILL_AT + 3;
+  assert.match(
+    alerts
+      .filter(isAfterKill)
+      .map(({ title }) => title)
+      .join(),
+    /^$|^retail is late,retail has recovered$/,
+  );
+  const early = alerts.filter((alert) => alert.minute < OUTAGE.from && !isAfterKill(alert));
   assert.deepEqual(
     early.map(({ owner, title }) => `${owner}: ${title.replace('has a failed step', 'failed')}`),
     ['finance: retail failed', 'finance: retail has recovered'],

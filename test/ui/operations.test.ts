@@ -20,7 +20,6 @@ import {
 import { openStage, type Stage } from './stage.js';
 
 const defaults = { poll: { min: '250ms', max: '500ms' } };
-// As in the runbook.
 const NEEDS_SOMEONE = 'ExecutionStatus = "Running" AND MlvchainStatus IN ("holding", "paused")';
 
 let stage: Stage;

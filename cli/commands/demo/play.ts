@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import getPort from 'get-port';
 import { z } from 'zod';
 import { readOneFile } from '../../../chain/read-file.js';
 import { watchStatus } from '../../../client/watches.js';
@@ -16,7 +15,7 @@ import { FabricClient } from '../../../fabric/index.js';
 import { loadChainFile } from '../../../planning/chain-file.js';
 import { explainFileError } from '../../../worker/embedded/disk.js';
 import { fabricOptions, readSettings } from '../../../worker/settings.js';
-import { pageUrlOf } from '../../../worker/status-server.js';
+import { openStatusServer } from '../../../worker/status-server.js';
 import { startUnattended } from '../../../worker/unattended.js';
 import { CliError, ExitCode } from '../../exit.js';
 import { tenantFor } from '../../fabric/emulated-tenant.js';
@@ -118,17 +117,10 @@ async function play(
 }
 
 async function keepPageUp({ settings, client, uiUrl }: Temporal): Promise<void> {
-  const { MLVCHAIN_STATUS_HOST: host } = settings;
-  const port = await getPort({ host });
+  const page = await openStatusServer(settings.MLVCHAIN_STATUS_HOST, [0]);
   const fabric = new FabricClient(fabricOptions(settings));
-  const stop = await startUnattended({
-    settings: { ...settings, MLVCHAIN_STATUS_PORT: port },
-    client,
-    fabric,
-    uiUrl,
-    isRunning: () => true,
-  });
-  printStderr(`The status page is at ${pageUrlOf(host, port)}, and the Temporal UI at ${uiUrl}, until Ctrl-C.`);
+  const stop = startUnattended({ settings, client, fabric, uiUrl, page, isRunning: () => true });
+  printStderr(`The status page is at ${page.url}, and the Temporal UI at ${uiUrl}, until Ctrl-C.`);
   await untilInterrupted();
   stop();
 }
