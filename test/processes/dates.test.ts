@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { parseChain } from '../../index.js';
 import { dated, daysLoaded, WITH_NOTEBOOK } from '../support/dated.js';
-import { receiver, slackTitle } from '../support/receiver.js';
+import { receiver, slackTitles } from '../support/receiver.js';
 import { scratch } from '../support/scratch.js';
 import { envOf, eventually, expectRefusal, terminal } from '../support/terminal.js';
 import { FOREVER, test } from '../support/world.js';
@@ -47,7 +47,7 @@ test("Temporal's own backfill gives each run its date and is not late, but a sta
   await here.addWorker();
   const { at } = await here.chains.getRun(workflowId).result();
   expect([none, Date.parse(at)]).toEqual([undefined, scheduledFor]);
-  expect(slack.received.map(slackTitle)).toEqual(['own is late', 'own has recovered']);
+  expect(await slackTitles(here, slack, 2)).toEqual(['own is late', 'own has recovered']);
 });
 
 test('a 30-day backfill outlives its terminal and its worker, and lets a scheduled run cut in', async ({ world }) => {

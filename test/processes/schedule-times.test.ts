@@ -131,7 +131,7 @@ test.for([
     const [firstId, secondId] = [first, second].map((at) => `${handle.scheduleId}-${at}`);
     const passedOver = await eventually(() => here.chains.getRun(secondId).result());
     expect(passedOver).toMatchObject({ status: 'skipped', reasonCode: 'repeatedStart' });
-    expect([ourJobs(here.fabric).length, slack.received.length]).toEqual([1, 1]);
+    await eventually(() => expect([ourJobs(here.fabric).length, slack.received.length]).toEqual([1, 1]));
     await eventually(async () => expect(await here.chains.listRuns()).toMatchObject([{ workflowId: firstId }]));
     await eventually(async () =>
       expect(await listSchedules(here.client, here.taskQueue)).toMatchObject([{ lastRun: { workflowId: firstId } }]),

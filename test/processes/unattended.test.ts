@@ -51,10 +51,11 @@ test('a worker serves the page, its health and its metrics, and the command agre
   const { stdout } = await cli.run('freshness gold.dbo.daily');
   expect(stdout).toContain('Up to the cause: gold.dbo.daily <- silver.dbo.sales <- silver.dbo.orders');
 
-  expect((await cli.json('history test')).jobTime).toMatchObject([
-    { item: 'gold', jobs: 1 },
-    { item: 'gold', jobs: 1 },
-    { item: 'silver', jobs: 1 },
+  const { jobTime } = await cli.json('history test');
+  expect(jobTime.map(({ item, owner }) => `${item} ${owner ?? '-'}`).sort()).toEqual([
+    'gold -',
+    'gold sales',
+    'silver -',
   ]);
   expect((await cli.run('doctor .')).stdout).toMatch(
     /owner sales.*no destination of its own.*MLVCHAIN_TEAMS_URL_SALES/,

@@ -65,7 +65,7 @@ test('a watch keeps a chain within its lag, through a failure and a maintenance 
   await eventually(() => expect(jobs()).toEqual([4, 5, 1]));
   await until({ status: 'current' });
 
-  expect(chat.received.find(({ event }) => event === 'late')).toMatchObject({
+  expect(await fabric.waitFor(() => chat.received.find(({ event }) => event === 'late'))).toMatchObject({
     chain: 'watched',
     text: expect.stringContaining('against a target of 60 s'),
   });

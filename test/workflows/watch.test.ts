@@ -96,6 +96,7 @@ test('a failing output backs off alone, is late once, and recovers with any run 
   await watch.look();
   expect((await watch.afterRun(failed)).lastRun.status).toBe('succeeded');
   expect(here.refreshed()).toEqual(['gold.traffic', 'silver.visits']);
+  await here.fabric.waitFor(() => events().length >= 2);
   expect(events().sort()).toEqual(['failed', 'late']);
 
   here.fabric.item('silver').always({});

@@ -3,12 +3,18 @@
 import { log } from '@temporalio/workflow';
 import type { AlertEvent } from '../../engine/report/alert.js';
 import type { RunReport } from '../../engine/report/report.js';
-import { ALERT_TIMEOUTS } from '../shared/alerts.js';
 import { activities } from '../shared/calls.js';
 
 export * from './index.js';
 export * from './job-queues.js';
 export { syncAndGate } from './sync-and-gate.js';
+
+// A run whose input no worker has read comes here too, and its worker may have none of our activities.
+const ALERT_TIMEOUTS = {
+  startToCloseTimeout: '10s',
+  scheduleToCloseTimeout: '45s',
+  retry: { maximumAttempts: 3, nonRetryableErrorTypes: ['NotFoundError'] },
+};
 
 /** Release 0.1 knew only the webhook. */
 export function callWebhook(event: AlertEvent, report: RunReport): Promise<unknown> {

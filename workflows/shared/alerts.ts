@@ -4,7 +4,7 @@ import { destinationsFor } from '../../engine/report/alert.js';
 import type { RunReport } from '../../engine/report/report.js';
 import { ASKING_TEMPORAL, activities } from './calls.js';
 
-export const ALERT_TIMEOUTS = { ...ASKING_TEMPORAL, scheduleToCloseTimeout: '1d' };
+const ALERT_TIMEOUTS = { ...ASKING_TEMPORAL, scheduleToCloseTimeout: '1d' };
 
 /** Hands an alert to the workflow that delivers them, so that no destination can delay this one. It never rejects. */
 export async function sendAlert(
