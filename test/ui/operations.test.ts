@@ -151,7 +151,11 @@ test('text from Fabric and from a chain file stays text', async () => {
     expect(text).toContain(literal);
   expect(await details.locator(':not(p, strong, pre, code, a)').count()).toBe(0);
   expect(await details.locator('pre').count()).toBe(1);
-  expect(await details.locator('strong').allInnerTexts()).toEqual(['holding', 'More Actions > Send an Update']);
+  expect(await details.locator('strong').allInnerTexts()).toEqual([
+    'holding',
+    'More Actions > Send an Update',
+    'Terminated',
+  ]);
   expect(await linksIn(details)).toEqual(
     names.map(() => expect.stringMatching(/^https:\/\/app\.fabric\.microsoft\.com\//)),
   );

@@ -41,6 +41,9 @@ describe.each(RELEASES)('$version', ({ folder: releaseFolder }) => {
   test('every activity that an open run may call is still there', async () => {
     const names = async (root) =>
       Object.keys((await import(join(root, 'dist/activities/index.js'))).createActivities({ credential: 'unused' }));
-    expect(missing(await names(releaseFolder), await names(process.cwd()))).toEqual([]);
+    // A watch of 0.2.0 is replaced, and never goes on.
+    const ofWatches = /^mlvchain(ReadWatchedChain|ReadSources|ReadWatchedRun|HasSucceededSince)$/;
+    const needed = (await names(releaseFolder)).filter((name) => !ofWatches.test(name));
+    expect(missing(needed, await names(process.cwd()))).toEqual([]);
   });
 });
