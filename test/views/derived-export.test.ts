@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parseChain } from '../../chain/parse-chain.js';
@@ -58,8 +58,8 @@ describe('an export', () => {
 
   test('that keeps changing is refused, and read once it rests', async () => {
     const file = chainOver(VIEWS);
-    let count = 0;
-    const timer = setInterval(() => writeFileSync(inExport(file, 'more.sql'), `-- ${count++}`), 1);
+    // Writing it anew would leave it empty for a moment, which is another refusal.
+    const timer = setInterval(() => appendFileSync(inExport(file, 'views.sql'), '\n-- more'), 1);
     onTestFinished(() => clearInterval(timer));
     expect((await refusalOf(load(file))).message).toContain('keep changing');
     clearInterval(timer);
