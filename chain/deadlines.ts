@@ -4,6 +4,7 @@ import type { Chain } from '../engine/plan/chain.js';
 import { isoTime } from '../engine/text/duration.js';
 import { dueAfter } from './run-time.js';
 import { scheduledTimes } from './schedule-times.js';
+import { DAY_MS } from './zones.js';
 
 /** A run that starts from `startAt` on has to have ended by `dueAt`. */
 export interface Deadline {
@@ -12,8 +13,6 @@ export interface Deadline {
   lastStartAt: number;
   dueAt: number;
 }
-
-const DAY_MS = 86_400_000;
 
 /** The last that has passed, and when the next does. Without a schedule, a run is due each day. */
 export function deadlinesOf(

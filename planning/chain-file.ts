@@ -21,6 +21,12 @@ export async function loadChainFile(path: string, options: FileOptions = {}): Pr
   return { ...source, ...parseSource(source, options) };
 }
 
+/** Throws `InvalidChainError` if there is none of that name, or it cannot be read. */
+export async function namedChain(name: string, options: FileOptions, chains: NamedChains = []): Promise<Chain> {
+  const source = await findChain(chains, name, options);
+  return parseSource(await withExports(source, options), options).chain;
+}
+
 /** The chain of that name in the worker's folder, if that is at hand and has one that can be read. */
 export async function workersChain(
   name: string,
@@ -28,8 +34,7 @@ export async function workersChain(
   chains: NamedChains | undefined = options.workerChains,
 ): Promise<Chain | undefined> {
   try {
-    const source = await findChain(chains ?? [], name, options);
-    return parseSource(await withExports(source, options), options).chain;
+    return await namedChain(name, options, chains);
   } catch (error) {
     if (!(error instanceof InvalidChainError)) throw error;
     return undefined;

@@ -2,8 +2,7 @@
 
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
-import { findChain, type NamedChains } from '../chain/chain-folder.js';
-import { parseSource } from '../chain/chain-text.js';
+import type { NamedChains } from '../chain/chain-folder.js';
 import { isDerived } from '../chain/derived/step-views.js';
 import { lagsOf } from '../chain/lags.js';
 import { NewerFormatError } from '../engine/format.js';
@@ -18,10 +17,10 @@ import { afterProblem, type Decision, decideLook, type Watching } from '../fresh
 import { lastReadAt, newMemory, type WatchMemory, type WatchRun } from '../freshness/watch/memory.js';
 import { describeRun } from '../runs/listed-run.js';
 import { finalReport } from '../runs/read-run.js';
+import { namedChain } from './chain-file.js';
 import { type Looking, NAMES_MS, nodesOf, readStandings } from './read-standings.js';
 import * as replay from './replay/watch-versions.js';
 import type { SharedCalls } from './shared-calls.js';
-import { withExports } from './with-exports.js';
 
 export interface LookRequest extends Pick<WatchState, 'paused' | 'runNowAt' | 'runs' | 'memory'> {
   name: WatchName;
@@ -67,8 +66,7 @@ export async function look(
     watching.runs = await Promise.all(state.runs.map((run) => readWatchRun(access.client, run)));
     // A fixed time, since no node depends on it.
     const options = { target: name.target, defaultTarget: worker.target, at: new Date(0).toISOString() };
-    const source = await findChain(worker.chains ?? [], name.chain, options);
-    const { chain } = parseSource(await withExports(source, options), options);
+    const chain = await namedChain(name.chain, options, worker.chains);
     const [tightest] = lagsOf(chain);
     if (!tightest) throw new Error(NO_LAG);
     const ago = (ms: number): number => watching.now - (afresh ? 0 : ms);
