@@ -4,7 +4,7 @@ import { jobQueueId, Query, WorkflowType } from '../../engine/wire-names.js';
 
 const FINAL = ['Completed', 'Failed', 'Cancelled', 'Deduped'];
 
-export function staleSuccesses(fabric, runs) {
+export function staleSuccesses(fabric, runs, explain = (_evidence: string) => {}) {
   const jobOf = (step) => fabric.jobs.find(({ id }) => id === step.jobId);
   return runs.flatMap(({ id, chain, report }) =>
     Object.entries(report.steps).flatMap(([name, step]) => {
@@ -32,9 +32,19 @@ export function staleSuccesses(fabric, runs) {
       const ends = upstream.map(({ lakehouse }, index) => ({ lakehouse, at: jobEnds[index] }));
       const fresh =
         covers && (step.reused ? mayBeReused(fabric, chain.steps[name], job, ends, readyAt) : job.createdAt >= readyAt);
-      return fresh ? [] : [`${id}/${name}`];
+      if (fresh) return [];
+      explain(
+        `${id}/${name} ${JSON.stringify({ spec: chain.steps[name], step, readyAt, jobs: jobsAround(item, job) })}`,
+      );
+      return [`${id}/${name}`];
     }),
   );
+}
+
+/** The seed does not repeat the timing, so a breach must bring its evidence. */
+function jobsAround({ jobs }, job) {
+  const index = jobs.indexOf(job);
+  return jobs.slice(Math.max(0, index - 2), index + 4);
 }
 
 function mayBeReused(fabric, { lakehouse, views, freshFor, sources }, job, endsAbove, readyAt) {

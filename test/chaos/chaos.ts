@@ -388,7 +388,7 @@ export async function runChaos({
         serverKills: kills.server,
       },
       breaches: {
-        stale: [...staleSuccesses(fabric, runs), ...missedCommits(fabric)],
+        stale: [...staleSuccesses(fabric, runs, say), ...missedCommits(fabric)],
         duplicates: duplicateJobs(fabric, leftToPeople),
         orphans: orphans(fabric).filter((id) => !leftToPeople.has(id)),
         early: earlyCalls(fabric, owners),
