@@ -43,7 +43,7 @@ export interface JobActivities {
     withinMs: number,
     reader?: Reader,
   ): Promise<CallResult<string | HeldBack>>;
-  mlvchainGetJob(item: Item, jobId: string, ifCompleted?: JobEnding): Promise<CallResult<Job>>;
+  mlvchainGetJob(item: Item, jobId: string, ifCompleted?: JobEnding, idleAt?: number): Promise<CallResult<Job>>;
   mlvchainCancelJob(item: Item, jobId: string): Promise<CallResult<null>>;
   /** Each item's usual duration: null if it has no past, or else how long to wait before asking again. */
   mlvchainRecallDurations(items: Item[]): Promise<({ usualMs: number | null } | { waitMs: number })[]>;
@@ -79,7 +79,7 @@ export function jobActivities(fabric: FabricClient): JobActivities {
       return result.kind !== 'ok' && result.problem.code === 'MissingId' ? { ...result, accepted: true } : result;
     },
 
-    mlvchainGetJob: (item, jobId, ending) =>
+    mlvchainGetJob: (item, jobId, ending, idleAt) =>
       callFabric(async (call) => {
         const { api, completesOnCancel, skipsViewsInUse } = adapterFor(item);
         const { job: found, retryAfterMs } = await api(fabric).get(item, jobId, { ...call, priority: 'poll' });
@@ -87,7 +87,7 @@ export function jobActivities(fabric: FabricClient): JobActivities {
         // If this listing fails, so does the poll, and the workflow asks again.
         if (skipsViewsInUse && finalStatusOf(job) === 'completed')
           job.overlapped =
-            wasOverlapped(job, (await listJobs(fabric, item, { ...call, priority: 'poll' })).jobs) || undefined;
+            wasOverlapped(job, (await listJobs(fabric, item, { ...call, priority: 'poll' })).jobs, idleAt) || undefined;
         if (ending && finalStatusOf(job) === 'completed')
           job.recorded = await recordEnding({ ...ending, outcome: { ...ending.outcome, job } }).then(
             () => true,

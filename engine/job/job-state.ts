@@ -27,6 +27,8 @@ export interface JobState
   waitDeadline: number;
   definitionId?: string;
   baseline?: Baseline;
+  /** When the listing before the start showed the item idle, by Fabric's clock. */
+  idleAt?: number;
   pastMs: number[];
   /** Workflow time just before the start call was scheduled. */
   startedAt?: number;

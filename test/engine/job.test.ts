@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { pollDelayMs } from '../../engine/call/pacing.js';
-import { findLostJob, wasDropped } from '../../engine/job/job.js';
+import { findLostJob, idleAtOf, wasDropped, wasOverlapped } from '../../engine/job/job.js';
 import { failure, ok, POLICY, playJob } from '../support/virtual-job.js';
 
 const MINUTE = 60_000;
@@ -227,6 +227,17 @@ test.each([
 ])('a job cancelled from 10 to 20 beside one %s from %s to %s was dropped: %s', (status, from, to, dropped) => {
   const ours = { id: 'ours', status: 'Cancelled', startedAt: iso(10), endedAt: iso(20) };
   expect(wasDropped(ours, [ours, { id: 'other', status, startedAt: iso(from), endedAt: to && iso(to) }])).toBe(dropped);
+});
+
+test.each([
+  ['after the listing', 6, true],
+  ["in the listing, though after the listing's whole second", 5, false],
+  ['before the listing', 2, false],
+])('a job that left the queue at 10 met a run that ended %s', (_, to, met) => {
+  const ours = { id: 'ours', status: 'Completed', startedAt: iso(10), endedAt: iso(20) };
+  const other = { id: 'other', status: 'Completed', startedAt: iso(1), endedAt: iso(to) };
+  const idleAt = idleAtOf({ jobs: to <= 5 ? [other] : [], listedAt: Date.parse(iso(4)) });
+  expect([wasOverlapped(ours, [other], idleAt), wasDropped(ours, [other], idleAt)]).toEqual([met, met]);
 });
 
 describe('polling', () => {

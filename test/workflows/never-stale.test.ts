@@ -188,3 +188,13 @@ test('a job that completed beside a refresh which began just after our listing i
   theirs.finish();
   expect((await run.result()).steps.a).toMatchObject({ jobId: (await jobOn('a', 2)).id, attempts: 1 });
 });
+
+test('so is one that Fabric had queued until such a refresh was over', async ({ world, expect }) => {
+  const { fabric, start } = await world({ emulator: { overlap: 'Completed', clockOffsetMs: 600_000 } });
+  const item = fabric.item('a');
+  item.script({ queueMs: 1500 });
+  fabric.fault({ on: 'startJob', run: () => item.startJob({ durationMs: 1000 }) });
+  const { steps } = await (await start(chainOf({ a: {} }))).result();
+  expect(item.jobs.map(({ views }) => views[0].status)).toEqual(['refreshed', 'skipped', 'refreshed']);
+  expect(steps.a).toMatchObject({ jobId: item.jobs[2].id, attempts: 1 });
+});

@@ -14,7 +14,7 @@ import { endingIfCompleted } from './record-end.js';
 /** Makes the one call of a stage, and resolves with the state that follows. */
 export async function makeCall(stage: Stage, state: JobState, permit: Permit): Promise<JobState> {
   const toQueue = permit.state?.queue.forJobs && expectsToStart(state) ? permit.request() : undefined;
-  const { item, scope, timing, definitionId } = state;
+  const { item, scope, timing, definitionId, idleAt } = state;
   const jobId = state.job?.id ?? '';
   const askedAt = Date.now();
   const usual = { startToCloseTimeout: timing.callMs };
@@ -66,13 +66,15 @@ export async function makeCall(stage: Stage, state: JobState, permit: Permit): P
     case 'poll':
       return afterPoll(
         state,
-        await callOnce('Poll the job', usual, (a) => a.mlvchainGetJob(item, jobId, endingIfCompleted(state, permit))),
+        await callOnce('Poll the job', usual, (a) =>
+          a.mlvchainGetJob(item, jobId, endingIfCompleted(state, permit), idleAt),
+        ),
         moment(),
       );
     case 'explain':
       return afterExplain(
         state,
-        await list('See whether Fabric dropped the job', { overlapping: state.job }),
+        await list('See whether Fabric dropped the job', { overlapping: state.job, idleAt }),
         moment(),
       );
     case 'cancel': {

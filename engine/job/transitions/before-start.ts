@@ -6,7 +6,7 @@ import { backoffMs, pollDelayMs } from '../../call/pacing.js';
 import { afterSuccess, cannotBegin } from '../../call/retrying.js';
 import { describeItem } from '../../plan/item.js';
 import type { JobList } from '../job.js';
-import { isActive, pastDurationsMs } from '../job.js';
+import { idleAtOf, isActive, pastDurationsMs } from '../job.js';
 import type { JobState } from '../job-state.js';
 import { jobFacts, stuckJobWarning } from '../outcome.js';
 import { decideReuse } from '../reuse/decide.js';
@@ -62,7 +62,8 @@ export function afterLook(state: JobState, result: CallResult<JobList>, askedAt:
     // These outlive a good listing, so that starts which keep failing back off, and in the end give up.
     const { failures, refusedSince } = state;
     const baseline = { ids: jobs.map(({ id }) => id), listedAt, completeSince };
-    return reuseOrStart({ ...next, failures, refusedSince, stage: 'start', baseline }, result.value, at);
+    const idleAt = idleAtOf(result.value);
+    return reuseOrStart({ ...next, failures, refusedSince, stage: 'start', baseline, idleAt }, result.value, at);
   }
   const itsAge = Math.max((listedAt ?? 0) - Date.parse(other.startedAt ?? ''), 0) || state.policy.pollMaxMs;
   const code = other.invokeType === 'Scheduled' ? 'scheduledJob' : 'otherJob';
