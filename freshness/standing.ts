@@ -21,7 +21,7 @@ export interface Sight extends Pick<Observations, 'readingOf' | 'now'> {
 
 export interface Standing extends NodePast {
   node: Node;
-  /** Why it is behind its own sources. */
+  /** Why it is behind its own sources, with times by our clock. */
   causes: Cause[];
   /** The time of the oldest source commit that its own sources have and it has not, or may not. */
   since?: number;
@@ -83,7 +83,7 @@ export function standingsOf(nodes: readonly Node[], sight: Sight): Map<string, S
     return {
       node,
       ...past,
-      causes,
+      causes: causes.map((cause) => (cause.at === undefined ? cause : { ...cause, at: cause.at - skewMs })),
       since: times.length > 0 ? Math.min(...times, now) : undefined,
       dueAt: isUnbuilt ? 0 : last && Number.isFinite(view.maxAgeMs) ? last.at + view.maxAgeMs + 1 : undefined,
       breaches:

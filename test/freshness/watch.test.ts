@@ -118,6 +118,24 @@ test('runs that fail before their first step back off, also where no source can 
   expect(worker.runs.length).toSatisfy((runs) => runs > 4 && runs < 10);
 });
 
+test.each([0, 2 * HOUR])('runs that leave a commit behind back off, with OneLake %i ms ahead', async (skewMs) => {
+  const { play, clock, tenant, worker } = await watched('30m', [[], [HOUR]]);
+  play(HOUR);
+  const read = tenant.read.bind(tenant);
+  tenant.read = (table, since) => {
+    const reading = read(table, since);
+    return { ...reading, firstChangeAt: reading.firstChangeAt && reading.firstChangeAt + skewMs };
+  };
+  worker.skewMs = skewMs;
+  // As a worker with an older file would.
+  worker.run = function* (_plan, _select, result) {
+    yield clock.until(() => false, clock.now + 1000);
+    Object.assign(result, { status: 'succeeded', end: { at: clock.now, steps: { c: { status: 'succeeded' } } } });
+  };
+  play(5 * HOUR);
+  expect(worker.runs.length).toSatisfy((runs) => runs > 4 && runs < 10);
+});
+
 test('a retry that is refused does not erase the failure before it', async () => {
   const { play, worker, jobsOn } = await watched('30m', [[], [HOUR]]);
   play(HOUR);

@@ -46,6 +46,8 @@ export class VirtualWorker {
   readonly failingSyncs = new Set();
   /** Runs fail before their first step, as with no token. */
   refusesRuns = false;
+  /** How far OneLake's clock is ahead. */
+  skewMs = 0;
   looks = 0;
   readonly #records = new Map();
   readonly #line = newLine({ forJobs: true });
@@ -72,7 +74,7 @@ export class VirtualWorker {
         pasts,
         readingOf,
         exists: (item, view) => !this.#tenant.views.get(`${item}/${view}`)?.hidden,
-        skewMs: 0,
+        skewMs: this.skewMs,
         now,
         lastReadAt: (key) => lastReadAt(memory, key),
       });
