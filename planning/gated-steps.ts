@@ -8,8 +8,8 @@ import { InvalidChainError, unlessInvalid } from '../engine/plan/invalid-chain.j
 import type { RunPlan } from '../engine/run/run-plan.js';
 import type { ItemRecord } from '../freshness/record.js';
 import { shortKey } from '../runs/job-work.js';
-import { addToRecord, type Records, readRecord } from '../runs/records.js';
-import { knownViews } from './known-views.js';
+import { addToRecord, type Records } from '../runs/records.js';
+import { knownViews, recordOnce } from './known-views.js';
 import { type KnownViews, withExports } from './with-exports.js';
 
 const MAX_CACHED = 2000;
@@ -20,12 +20,13 @@ const cache = new Map<string, { text: string; from: unknown; gates: LakehouseSte
 export async function gatedSteps(
   { chain, target, gatedSteps: own }: Pick<RunPlan, 'chain' | 'target' | 'gatedSteps'>,
   worker: Records & { chains?: NamedChains; target?: string },
+  readOnce = recordOnce(worker),
 ): Promise<LakehouseStep[]> {
   const options = { defaultTarget: target ?? worker.target, at: new Date().toISOString() };
   const entries = await chainEntries(worker.chains ?? [], options).catch(unlessInvalid);
-  const record: ItemRecord = entries?.length === 0 ? {} : await readRecord(worker);
+  const record: ItemRecord = entries?.length === 0 ? {} : await readOnce();
   const ofTarget = `${shortKey([options.defaultTarget])}/`;
-  const known = knownViews(worker, 'worker', record);
+  const known = knownViews(worker, 'worker', readOnce);
   const changed: ItemRecord['gates'] = {};
   const steps = [...(own ?? stepsWithGate(chain))];
   // While the folder itself cannot be read, every gate that it has had stands.

@@ -32,7 +32,7 @@ import { jobQueueOf, readQueue } from '../runs/queues.js';
 import { refuseIfMisleading, requestToRepeat, runToCarry } from '../runs/rerun.js';
 import { isSameName } from '../runs/which-run.js';
 import { gatedSteps, stepsWithGate } from './gated-steps.js';
-import { knownViews } from './known-views.js';
+import { knownViews, recordOnce } from './known-views.js';
 import { dueAtOf, forBackfill, scheduledStart } from './run-time.js';
 import type { SparkLimits } from './spark-limits.js';
 import { type KnownViews, withExports } from './with-exports.js';
@@ -79,10 +79,11 @@ export async function readInput(
     if (rule) refuseUnlessNamed(request, rule);
     if (request.chain === undefined) return { repeat: await repeated(request, options, rule) };
     if (trigger === 'nexus') Object.assign(request, NEXUS_OPTIONS);
+    const record = recordOnce(options);
     const source = await sourceOf(
       request,
       { ...options, namedChainsOnly: rule !== undefined },
-      knownViews(options, 'worker'),
+      knownViews(options, 'worker', record),
     );
     let plan = planOf(source, { ...request, at: request.at ?? at }, options);
     if (request.at !== undefined) {
@@ -107,7 +108,7 @@ export async function readInput(
     if (!isPast) facts.label.dueAt = dueAt;
     // The locks on views keep a derived chain's runs apart, so a long run for one output holds up no other.
     if (trigger === 'watch' && Object.values(plan.chain.steps).some(isDerived)) plan.chain.overlap = 'allow';
-    plan.gatedSteps = await gatedSteps(plan, options);
+    plan.gatedSteps = await gatedSteps(plan, options, record);
     plan.inWindow = trigger !== 'manual' && !plan.dryRun && (await isWindowOpen(options));
     return { ...plan, chain: trigger === 'backfill' ? forBackfill(plan.chain) : plan.chain, facts };
   } catch (error) {

@@ -59,11 +59,12 @@ export async function readOverview(records: Records, options: FreshnessOptions):
     asking.query(() => client.workflow.getHandle(alertsWorkflowId(taskQueue)).query<string[]>(Query.undelivered)),
     asking.query(() => readQueue(records, jobQueueId(taskQueue)), true),
   ]);
+  const known = knownViews(records, 'command');
   const { parsed, broken } = await workerChains(
     options,
     [...(schedules ?? []), ...(watches ?? [])],
     // With no worker the record may not answer, and the rest is still worth showing.
-    (document, defined) => knownViews(records, 'command')(document, defined).catch(() => new Set()),
+    (document, defined) => known(document, defined).catch(() => new Set()),
   );
   const doctor = `mlvchain doctor${typeof options.chains === 'string' ? ` ${shellWord(options.chains)}` : ''}`;
   const readings = await pMap(

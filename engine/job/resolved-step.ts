@@ -1,5 +1,6 @@
 import type { PollBounds } from '../call/pacing.js';
 import type { DerivedView, JobParameters, NotebookStep, SemanticModelStep } from '../plan/chain.js';
+import { addTo } from '../plan/graph.js';
 import type { Item } from '../plan/item.js';
 import type { Gate } from '../plan/quality.js';
 import type { TableRef } from '../plan/table-version.js';
@@ -117,24 +118,17 @@ export function inFull({ definitionId, wanted, ...scope }: Scope): Scope {
 
 /** These tables and their targets by lakehouse, less those whose lakehouse was not found. */
 export function usesOf(sources: Derived['sources']): Read[] {
-  const byItem = new Map<string, Read & { views: string[] }>();
-  for (const { item, key } of sources) {
-    if (!item) continue;
-    const use = byItem.get(item.itemId) ?? { item, views: [] };
-    byItem.set(item.itemId, use);
-    use.views.push(nameInLakehouse({ key }));
-  }
-  return joinReads([...byItem.values(), ...sources.flatMap(({ target }) => target ?? [])]);
+  const named = sources.flatMap(({ item, key }) => (item ? { item, views: [nameInLakehouse({ key })] } : []));
+  return joinReads([...named, ...sources.flatMap(({ target }) => target ?? [])]);
 }
 
 /** One for each lakehouse. */
 export function joinReads(reads: readonly Read[]): Read[] {
-  const byItem = new Map<string, Read>();
-  for (const { item, views } of reads) {
-    const known = byItem.get(item.itemId);
-    byItem.set(item.itemId, known ? { item: known.item, views: union([known.views, views]) } : { item, views });
-  }
-  return [...byItem.values()];
+  const byItem = new Map<string, Read[]>();
+  for (const read of reads) addTo(byItem, read.item.itemId, read);
+  return [...byItem.values()].flatMap((some) =>
+    some[0] ? { item: some[0].item, views: union(some.map(({ views }) => views)) } : [],
+  );
 }
 
 /** What a `table` step waits for. */

@@ -2,7 +2,7 @@
 
 import type { Moment } from '../call/call-result.js';
 import { backoffMs } from '../call/pacing.js';
-import { locksOf } from '../job/permits.js';
+import { withReads } from '../job/permits.js';
 import type { HeldBack, Read, ResolvedStep } from '../job/resolved-step.js';
 import { versionsRead } from '../job/reuse/decide.js';
 import type { Evidence } from '../job/reuse/rules.js';
@@ -94,10 +94,10 @@ function jobFor(
   const sources = derived?.sources.filter(({ key }) => key in readings).map(({ item, target, ...source }) => source);
   const job: ResolvedStep = {
     ...step,
-    ...{ views, inputs, firstChanges, reads, gates },
+    ...{ views, inputs, firstChanges, gates },
     scope: { wanted: { ...step.scope.wanted, views, full: full || step.scope.wanted?.full === true } },
     syncSqlEndpoint: gates !== undefined,
     reuse: { sources, maxAgeMs: 0, off: 'forced', since: versionsRead({ readings }) },
   };
-  return { ...job, request: step.request && { ...step.request, ...locksOf(job) } };
+  return withReads(job, reads);
 }
