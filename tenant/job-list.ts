@@ -38,8 +38,8 @@ export async function listJobs(fabric: FabricClient, item: Item, call?: CallOpti
 }
 
 /** The few jobs from which the workflow decides just as it would from all of them. Fabric's list has no bound. */
-export function jobsForHistory({ jobs, listedAt }: JobList, { since, overlapping, idleAt }: JobQuery = {}): JobList {
-  if (overlapping) return { jobs: jobs.filter((job) => wasDropped(overlapping, [job], idleAt)).slice(0, 1), listedAt };
+export function jobsForHistory({ jobs, listedAt }: JobList, { since, overlapping }: JobQuery = {}): JobList {
+  if (overlapping) return { jobs: jobs.filter((job) => wasDropped(overlapping, [job])).slice(0, 1), listedAt };
   if (since) {
     const fresh = newJobsSince(since, jobs);
     const likely = fresh.filter((job) => mayFollowListing(since, job));

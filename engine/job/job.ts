@@ -55,8 +55,6 @@ export interface Baseline {
 export interface JobQuery {
   since?: Baseline;
   overlapping?: Job;
-  /** With `overlapping`: when the item was last seen idle before that job's start. */
-  idleAt?: number;
   /** The id of a job that may be reused. */
   after?: string;
   /** Later jobs of ours that were for other views. */
@@ -145,17 +143,8 @@ export function findLostJob(baseline: Baseline, jobs: readonly Job[]): { ours?: 
   return proven ? { ours: only, doubtful: [] } : { doubtful: fresh };
 }
 
-/** The time of a listing that shows no active job. Its `Date` has whole seconds, so a job may have ended after that. */
-export function idleAtOf({ jobs, listedAt }: JobList): number | undefined {
-  const times = [listedAt ?? Number.NaN, ...jobs.map(({ endedAt }) => timeOf(endedAt))].filter(Number.isFinite);
-  return times.length > 0 ? Math.max(...times) : undefined;
-}
-
-/**
- * Fabric shows a run that it dropped as `Cancelled`, just like one that a person cancelled. Only overlap tells.
- * A job's start time moves when it leaves Fabric's queue, so a run that ended after `idleAt` may have met it too.
- */
-export function wasDropped(ours: Job, jobs: readonly Job[], idleAt = Number.NaN): boolean {
+/** Fabric shows a run that it dropped as `Cancelled`, just like one that a person cancelled. Only overlap tells. */
+export function wasDropped(ours: Job, jobs: readonly Job[]): boolean {
   const began = timeOf(ours.startedAt ?? ours.endedAt);
   const ended = timeOf(ours.endedAt ?? ours.startedAt);
   return jobs.some((other) => {
@@ -163,20 +152,28 @@ export function wasDropped(ours: Job, jobs: readonly Job[], idleAt = Number.NaN)
     if (other.id === ours.id || other.byPipeline || status === 'dropped') return false;
     // One that began during ours and shows as cancelled was dropped in our favour.
     if (status === 'cancelled' && !(timeOf(other.startedAt) < began)) return false;
-    const end = timeOf(other.endedAt);
-    return !(timeOf(other.startedAt) > ended) && (isActive(other) || end >= began || end > idleAt);
+    return !(timeOf(other.startedAt) > ended) && (isActive(other) || timeOf(other.endedAt) >= began);
   });
 }
 
-/** Fabric skips a view that another run is refreshing, and lets the job complete all the same. */
+/** The time of a listing that shows no active job. Its `Date` has whole seconds, so a job may have ended after that. */
+export function idleAtOf({ jobs, listedAt }: JobList): number | undefined {
+  const times = [listedAt ?? Number.NaN, ...jobs.map(({ endedAt }) => timeOf(endedAt))].filter(Number.isFinite);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
+/**
+ * Fabric skips a view that another run is refreshing, and lets the job complete all the same.
+ * A job's start time moves when it leaves Fabric's queue, so a run that ended after `idleAt` may have met it there.
+ */
 export function wasOverlapped(ours: Job, jobs: readonly Job[], idleAt = Number.POSITIVE_INFINITY): boolean {
-  const apart = ({ startedAt, endedAt }: Job): boolean =>
-    timeOf(endedAt) <= Math.min(idleAt, timeOf(ours.startedAt)) || timeOf(startedAt) >= timeOf(ours.endedAt);
-  return wasDropped(
-    ours,
-    jobs.filter((other) => !apart(other)),
-    idleAt,
-  );
+  return jobs.some((other) => {
+    const [status, end] = [finalStatusOf(other), timeOf(other.endedAt)];
+    if (other.id === ours.id || timeOf(other.startedAt) >= timeOf(ours.endedAt)) return false;
+    // One that shows as cancelled there was dropped in our favour.
+    if (end <= timeOf(ours.startedAt)) return end > idleAt && (status === 'completed' || status === 'failed');
+    return wasDropped(ours, [other]);
+  });
 }
 
 /** How long the latest completed jobs took. */

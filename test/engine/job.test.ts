@@ -230,14 +230,18 @@ test.each([
 });
 
 test.each([
-  ['after the listing', 6, true],
-  ["in the listing, though after the listing's whole second", 5, false],
-  ['before the listing', 2, false],
-])('a job that left the queue at 10 met a run that ended %s', (_, to, met) => {
+  ['Completed', 6, true],
+  ['Failed', 6, true],
+  ['Cancelled', 6, false],
+  ['Deduped', 6, false],
+  // It was in the listing, whose time is rounded down.
+  ['Completed', 5, false],
+  ['Completed', 2, false],
+])('a job that was queued from 5 to 10 met a run that ended %s at %i: %s', (status, to, met) => {
   const ours = { id: 'ours', status: 'Completed', startedAt: iso(10), endedAt: iso(20) };
-  const other = { id: 'other', status: 'Completed', startedAt: iso(1), endedAt: iso(to) };
+  const other = { id: 'other', status, startedAt: iso(1), endedAt: iso(to) };
   const idleAt = idleAtOf({ jobs: to <= 5 ? [other] : [], listedAt: Date.parse(iso(4)) });
-  expect([wasOverlapped(ours, [other], idleAt), wasDropped(ours, [other], idleAt)]).toEqual([met, met]);
+  expect(wasOverlapped(ours, [ours, other], idleAt)).toBe(met);
 });
 
 describe('polling', () => {

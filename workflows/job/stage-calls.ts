@@ -74,7 +74,7 @@ export async function makeCall(stage: Stage, state: JobState, permit: Permit): P
     case 'explain':
       return afterExplain(
         state,
-        await list('See whether Fabric dropped the job', { overlapping: state.job, idleAt }),
+        await list('See whether Fabric dropped the job', { overlapping: state.job }),
         moment(),
       );
     case 'cancel': {

@@ -43,7 +43,7 @@ export function afterPoll(state: JobState, result: CallResult<Job>, at: Moment):
 export function afterExplain(state: JobState, result: CallResult<JobList>, at: Moment): JobState {
   if (result.kind !== 'ok') return failedAfterStart(state, result, at);
   const next = afterSuccess(state, result, at);
-  if (state.job && wasDropped(state.job, result.value.jobs, state.idleAt)) return ended(next, 'dropped');
+  if (state.job && wasDropped(state.job, result.value.jobs)) return ended(next, 'dropped');
   if (state.listedOnce) return ended(next, 'cancelledByPerson');
   return { ...next, listedOnce: true, dueAt: at.now + state.timing.catchUpMs, waitingFor: { code: 'checkingCancel' } };
 }
