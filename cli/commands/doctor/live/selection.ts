@@ -1,7 +1,7 @@
 // A full refresh of one view. Being full, it leaves a commit in each view that it covers.
 
 import { randomUUID } from 'node:crypto';
-import { wasDropped, wasOverlapped } from '../../../../engine/job/job.js';
+import { wasDropped } from '../../../../engine/job/job.js';
 import { counted, someOf } from '../../../../engine/text/text.js';
 import { toJob } from '../../../../tenant/job-list.js';
 import { readTable } from '../../../../tenant/table-versions.js';
@@ -41,7 +41,7 @@ export class SelectionTrial {
     await jobs.list(signal);
     const end = latest(job);
     const others = jobs.listed.filter(({ id }) => !jobs.started.some((ours) => ours.id === id)).map(toJob);
-    if (!end || wasDropped(toJob(end), others) || wasOverlapped(toJob(end), others))
+    if (!end || wasDropped(toJob(end), others))
       return notTested('selection', "Someone else's refresh ran at the same time.");
     if (!isCompleted(job)) return finding('selection', false, `The job ended ${endText(end)}.`, end.failure?.message);
 
